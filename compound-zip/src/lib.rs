@@ -1,0 +1,1 @@
+//! Opens zip and jar archives for Millrace.

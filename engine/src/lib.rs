@@ -1,0 +1,1 @@
+//! Reads, compiles and interprets WS-BPEL processes.

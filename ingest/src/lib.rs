@@ -1,0 +1,1 @@
+//! Gets records from files, folders and archives.

@@ -1,0 +1,1 @@
+//! Everything that a Millrace plugin needs.

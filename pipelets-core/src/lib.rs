@@ -1,0 +1,1 @@
+//! The general pipelets of Millrace.

@@ -1,0 +1,1 @@
+//! The XML tree and XPath 1.0 of Millrace.
