@@ -1,1 +1,61 @@
-//! Everything that a Millrace plugin needs.
+//! Everything that a Millrace plugin needs. A *bundle* is a library of *pipelets*, which process
+//! records, and *compound handlers*, which open archives.
+//!
+//! ```
+//! use pipelet_api::{Call, Host, Pipelet, Record, Result, Text, testing::Harness};
+//!
+//! struct Stamp;
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Settings {
+//!     target: Text,
+//! }
+//!
+//! impl Pipelet for Stamp {
+//!     type Settings = Settings;
+//!
+//!     fn configure(_: &Settings, _: &Host) -> Result<Self> {
+//!         Ok(Stamp)
+//!     }
+//!
+//!     fn process(&self, settings: &Settings, record: &mut Record, _: &mut Call) -> Result<()> {
+//!         record.set(&settings.target, "stamped");
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let stamp = Harness::new::<Stamp>(r#"{"target":"state"}"#)?;
+//! assert_eq!(stamp.process_json("{}")?, r#"{"state":"stamped"}"#);
+//! # Ok::<(), pipelet_api::Error>(())
+//! ```
+//!
+//! [`bundle!`] declares the bundle, [`register!`] adds a part with its [`Manifest`], and
+//! [`export!`] makes the library loadable.
+
+pub mod abi;
+mod bundle;
+mod compound;
+mod content;
+mod error;
+mod host;
+pub mod json;
+pub mod manifest;
+mod pipelet;
+mod record;
+mod settings;
+pub mod testing;
+pub mod xml;
+
+pub use compound::{CompoundHandler, Member, MemberContent, Members};
+pub use content::{Attachment, Content, Cursor, RandomAccess, ReadAt, Reader};
+pub use error::{Error, Result};
+pub use host::{Host, Level, Services};
+pub use manifest::Manifest;
+pub use pipelet::{Batch, BatchPipelet, Call, Pipelet};
+pub use record::{Bytes, Decimal, Map, Record, Seq, Text, TypeError, Value};
+
+#[doc(hidden)]
+pub use {abi_stable, inventory};
+
+/// How deep JSON and XML may nest, unless the caller names another limit.
+pub const DEFAULT_NESTING_LIMIT: usize = 256;

@@ -1,0 +1,74 @@
+//! A panic must be caught on the side of the boundary where it happens: crossing it ends the process.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use crate::{Error, Result};
+
+thread_local! {
+    static GUARDED: Cell<bool> = const { Cell::new(false) };
+    static PLACE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, and turns a panic into an error.
+#[inline(always)]
+pub(crate) fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    GUARDED.with(|guarded| {
+        let before = guarded.replace(true);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+        guarded.set(before);
+        outcome.unwrap_or_else(|payload| Err(describe(payload)))
+    })
+}
+
+#[cold]
+fn describe(payload: Box<dyn Any + Send>) -> Error {
+    let message = payload.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    match PLACE.take() {
+        Some(place) => Error::new(format_args!("panicked at {place}: {message}")),
+        None => Error::new(format_args!("panicked: {message}")),
+    }
+}
+
+/// A guarded panic is reported as an error, so it should not be printed as well.
+pub(super) fn silence_guarded_panics() {
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| match GUARDED.get() {
+            true => PLACE.set(panic.location().map(ToString::to_string)),
+            false => usual(panic),
+        }));
+    });
+}
+
+/// A plugin's value, whose `Drop` may panic too.
+pub(crate) struct Guarded<T>(Option<T>);
+
+impl<T> Guarded<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Some(value))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &T {
+        self.0.as_ref().expect("only `drop` takes the value")
+    }
+
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.0.as_mut().expect("only `drop` takes the value")
+    }
+}
+
+impl<T> Drop for Guarded<T> {
+    fn drop(&mut self) {
+        let value = self.0.take();
+        let _ = guard(|| {
+            drop(value);
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,123 @@
+//! What a compound handler implements.
+
+use abi_stable::StableAbi;
+use abi_stable::sabi_trait::TD_Opaque;
+use abi_stable::std_types::{RBox, ROption, RResult};
+use serde::de::DeserializeOwned;
+
+use crate::abi::objects::{RawMembers, RawMembers_TO};
+use crate::abi::{Guarded, guard};
+use crate::{Attachment, Error, Host, Map, Result, Text};
+
+/// Opens one kind of container. Its manifest lists the `mimeTypes` that it takes.
+///
+/// The host does the rest for every handler: IDs, filters, MIME types, nested compounds and limits.
+pub trait CompoundHandler: Send + Sync + Sized + 'static {
+    /// See [`Pipelet::Settings`](crate::Pipelet::Settings).
+    type Settings: DeserializeOwned;
+
+    /// Runs once, before the first compound.
+    fn configure(settings: Self::Settings, host: &Host) -> Result<Self>;
+
+    /// Lists the files in `content`, as they are stored. `name` is the compound's own file name.
+    fn open(&self, name: &str, content: &Attachment) -> Result<Members>;
+
+    /// Makes whatever the handler has stored durable.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs once, after the last compound and a `flush`.
+    fn close(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// One file in a compound.
+#[repr(C)]
+#[derive(Clone, Debug, StableAbi)]
+pub struct Member {
+    path: Text,
+    content: MemberContent,
+    modified: ROption<i64>,
+    attributes: Map,
+}
+
+/// What a member holds.
+#[repr(u8)]
+#[derive(Clone, Debug, StableAbi)]
+pub enum MemberContent {
+    /// It must stay readable after later members were listed, and on any thread. Make it
+    /// [lazy](Attachment::lazy), so that members unpack in parallel and only when wanted; where the
+    /// format cannot seek, use [`Host::spool`].
+    Readable(Attachment),
+    /// It fails alone, for this reason.
+    Unreadable(Error),
+    /// It is no document, like a symbolic link, and is counted as skipped.
+    Skipped,
+}
+
+impl Member {
+    /// `path` has `/` between its folders.
+    pub fn new(path: impl Into<Text>, content: MemberContent) -> Self {
+        Self { path: path.into(), content, modified: ROption::RNone, attributes: Map::new() }
+    }
+
+    /// Sets the time of the last change, in milliseconds since 1970 UTC.
+    #[must_use]
+    pub fn with_modified(self, milliseconds: Option<i64>) -> Self {
+        Self { modified: milliseconds.into(), ..self }
+    }
+
+    /// Sets further attributes for the member's record.
+    #[must_use]
+    pub fn with_attributes(self, attributes: Map) -> Self {
+        Self { attributes, ..self }
+    }
+
+    pub fn path(&self) -> &Text {
+        &self.path
+    }
+
+    pub fn content(&self) -> &MemberContent {
+        &self.content
+    }
+
+    pub fn modified(&self) -> Option<i64> {
+        self.modified.into_option()
+    }
+
+    pub fn attributes(&self) -> &Map {
+        &self.attributes
+    }
+}
+
+/// The crawler over a compound's members. An error means that the rest cannot be listed, and ends it.
+#[repr(C)]
+#[derive(StableAbi)]
+pub struct Members(ROption<RawMembers_TO<'static, RBox<()>>>);
+
+impl Members {
+    pub fn new(members: impl Iterator<Item = Result<Member>> + Send + 'static) -> Self {
+        Self(ROption::RSome(RawMembers_TO::from_value(Guarded::new(members), TD_Opaque)))
+    }
+}
+
+impl Iterator for Members {
+    type Item = Result<Member>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = self.0.as_mut().into_option()?.advance().into_result();
+        let next = next.map(ROption::into_option).transpose();
+        if !matches!(next, Some(Ok(_))) {
+            self.0 = ROption::RNone;
+        }
+        next
+    }
+}
+
+impl<I: Iterator<Item = Result<Member>> + Send> RawMembers for Guarded<I> {
+    fn advance(&mut self) -> RResult<ROption<Member>, Error> {
+        guard(|| Ok(self.get_mut().next().transpose()?.into())).into()
+    }
+}
