@@ -1,0 +1,148 @@
+//! XPath 1.0, over any [`Node`].
+//!
+//! An expression is compiled once: a [`Resolver`] turns its variables and extension functions into
+//! numbers. An [`Environment`] answers for those numbers at each evaluation.
+//!
+//! ```
+//! use millrace_xml::xpath::{Standalone, XPath};
+//! use millrace_xml::Document;
+//!
+//! let order = Document::parse_str("<order><item price='4'/><item price='12'/></order>")?;
+//! let total = XPath::compile("sum(//item/@price)", &mut order.root())?;
+//! assert_eq!(total.number(&Standalone, Some(order.root()))?, 16.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod ast;
+mod error;
+mod evaluate;
+mod function;
+mod number;
+mod parser;
+mod plan;
+mod value;
+
+use std::borrow::Cow;
+
+pub use error::{EvaluationError, SyntaxError, SyntaxErrorKind};
+pub use number::{number_to_string, string_to_number};
+pub use value::{NodeSet, Value};
+
+use crate::{Node, NodeRef, QName};
+use evaluate::{Context, Evaluator};
+use plan::Plan;
+
+/// Tells the compiler what the names in an expression mean.
+pub trait Resolver {
+    /// Never asked for `xml` or for the empty prefix, whose meanings are fixed.
+    fn namespace(&self, prefix: &str) -> Option<&str>;
+
+    fn variable(&mut self, name: &QName) -> Option<u32>;
+
+    /// Asked for every function that is not one of XPath's own.
+    fn function(&mut self, _name: &QName, _arguments: usize) -> Option<u32> {
+        None
+    }
+}
+
+/// The variables and extension functions of one evaluation, by the [`Resolver`]'s numbers.
+///
+/// The evaluator may skip a question whose answer cannot matter, and may reuse an answer.
+pub trait Environment<'a> {
+    type Node: Node<'a>;
+    type Error: From<EvaluationError>;
+
+    fn variable(&self, variable: u32) -> Result<Value<'a, Self::Node>, Self::Error>;
+
+    fn call(
+        &self,
+        function: u32,
+        _arguments: Vec<Value<'a, Self::Node>>,
+    ) -> Result<Value<'a, Self::Node>, Self::Error> {
+        Err(EvaluationError::UndefinedFunction(function).into())
+    }
+}
+
+/// The prefixes in scope at a node, and no variables.
+impl Resolver for NodeRef<'_> {
+    fn namespace(&self, prefix: &str) -> Option<&str> {
+        self.lookup_namespace(prefix)
+    }
+
+    fn variable(&mut self, _name: &QName) -> Option<u32> {
+        None
+    }
+}
+
+/// The environment of expressions that need nothing but a [`Document`](crate::Document).
+#[derive(Clone, Copy, Debug)]
+pub struct Standalone;
+
+impl<'a> Environment<'a> for Standalone {
+    type Node = NodeRef<'a>;
+    type Error = EvaluationError;
+
+    fn variable(&self, variable: u32) -> Result<Value<'a, NodeRef<'a>>, EvaluationError> {
+        Err(EvaluationError::UndefinedVariable(variable))
+    }
+}
+
+/// A compiled expression.
+#[derive(Clone, Debug)]
+pub struct XPath {
+    syntax: ast::Expr,
+    plan: Plan,
+}
+
+impl XPath {
+    pub fn compile(source: &str, resolver: &mut impl Resolver) -> Result<Self, SyntaxError> {
+        let syntax = parser::parse(source, resolver)?;
+        let plan = Plan::of(&syntax);
+        Ok(Self { syntax, plan })
+    }
+
+    /// The expression as it was written, for static analysis.
+    pub fn syntax(&self) -> &ast::Expr {
+        &self.syntax
+    }
+
+    /// Without a `context` node, an expression that needs one fails.
+    pub fn evaluate<'a, E: Environment<'a>>(
+        &'a self,
+        environment: &E,
+        context: Option<E::Node>,
+    ) -> Result<Value<'a, E::Node>, E::Error> {
+        let result = Evaluator::new(environment).value(&self.plan, &Context::at(context));
+        result.map_err(|error| *error)
+    }
+
+    /// The value as `boolean()` converts it. Stops at the first node.
+    pub fn boolean<'a, E: Environment<'a>>(
+        &'a self,
+        environment: &E,
+        context: Option<E::Node>,
+    ) -> Result<bool, E::Error> {
+        let result = Evaluator::new(environment).as_boolean(&self.plan, &Context::at(context));
+        result.map_err(|error| *error)
+    }
+
+    /// The value as `number()` converts it.
+    pub fn number<'a, E: Environment<'a>>(
+        &'a self,
+        environment: &E,
+        context: Option<E::Node>,
+    ) -> Result<f64, E::Error> {
+        let result = Evaluator::new(environment).as_number(&self.plan, &Context::at(context));
+        result.map_err(|error| *error)
+    }
+
+    /// The value as `string()` converts it.
+    pub fn string<'a, E: Environment<'a>>(
+        &'a self,
+        environment: &E,
+        context: Option<E::Node>,
+    ) -> Result<Cow<'a, str>, E::Error> {
+        let result = Evaluator::new(environment).as_string(&self.plan, &Context::at(context));
+        result.map_err(|error| *error)
+    }
+}
