@@ -1,0 +1,11 @@
+//! The crate as its users see it.
+
+mod builder;
+mod compile;
+mod cost;
+mod differential;
+mod parser;
+mod specification;
+mod support;
+mod sxd_faults;
+mod tree;
