@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::iter;
 
+use crate::name::same;
 use crate::walk::{Edge, walk};
 use crate::xpath::string_to_number;
 use crate::{Name, QName};
@@ -79,7 +80,7 @@ pub trait Node<'a>: Copy + Eq {
     fn children_where(self, name: &QName, attribute: &QName, value: &str) -> impl Iterator<Item = Self> {
         self.children_named(name).filter(move |child| {
             let found = child.attribute_named(attribute);
-            found.is_some_and(|found| found.string_value() == value)
+            found.is_some_and(|found| same(&found.string_value(), value))
         })
     }
 

@@ -1,6 +1,5 @@
 //! Steps and their predicates.
 
-use super::nodes::Stepped;
 use super::{Context, Evaluated, Evaluator, Flow, GO_ON, STOP, Sink, axis, feed};
 use crate::xpath::plan::{Candidates, Filters, Index, NumberPlan, Plan, Step};
 use crate::xpath::{Environment, NodeSet, Value};
@@ -51,30 +50,28 @@ fn index_of(position: f64) -> Option<usize> {
 }
 
 impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(
         &self,
         Step { candidates, filters }: &'a Step,
         node: E::Node,
         sink: &mut impl FnMut(E::Node) -> Evaluated<'a, E, Flow>,
-    ) -> Evaluated<'a, E, Stepped<E::Node>> {
-        let flow = match (candidates, &filters.index) {
+    ) -> Evaluated<'a, E, Flow> {
+        match (candidates, &filters.index) {
             _ if filters.is_empty() => visit(candidates, node, sink),
             (Candidates::Children(name), Some(index)) if filters.conditions.is_empty() => {
                 match self.choose(index, node.into()) {
                     Ok(Choice::One(index)) if filters.rest.is_empty() => {
-                        let child = node.nth_child(name, index);
-                        return Ok(child.map_or(Stepped::Through(GO_ON), Stepped::To));
+                        feed(node.nth_child(name, index), sink)
                     }
                     choice => self.chosen_children(node, name, choice, &filters.rest, sink),
                 }
             }
             _ => self.filter(filters, &|sink| visit(candidates, node, sink), sink),
-        };
-        flow.map(Stepped::Through)
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&self, index: &'a Index, node: Option<E::Node>) -> Evaluated<'a, E, Choice> {
         let (plan, is_equated) = match index {
             Index::Last => return Ok(Choice::Last),

@@ -211,31 +211,16 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         Ok(nodes)
     }
 
-    /// Follows the steps depth first. One that leads to a single node takes no stack.
-    fn walk(
-        &self,
-        mut steps: &'a [Step],
-        mut node: E::Node,
-        sink: Sink<'_, 'a, E>,
-    ) -> Evaluated<'a, E, Flow> {
-        while let Some((step, rest)) = steps.split_first() {
-            let mut onward = |next| match rest {
-                [] => sink(next),
-                _ => self.walk(rest, next, sink),
-            };
-            match self.step(step, node, &mut onward)? {
-                Stepped::To(next) => (steps, node) = (rest, next),
-                Stepped::Through(flow) => return Ok(flow),
-            }
-        }
-        sink(node)
+    /// Follows the steps depth first.
+    fn walk(&self, steps: &'a [Step], node: E::Node, sink: Sink<'_, 'a, E>) -> Evaluated<'a, E, Flow> {
+        let Some((step, rest)) = steps.split_first() else {
+            return sink(node);
+        };
+        self.step(step, node, &mut |next| match rest {
+            [] => sink(next),
+            _ => self.walk(rest, next, sink),
+        })
     }
-}
-
-/// A step either gives its only node back, or passes all its nodes to the sink.
-pub(super) enum Stepped<N> {
-    To(N),
-    Through(Flow),
 }
 
 fn sort<'a, N: Node<'a>>(nodes: &mut NodeSet<N>) {
