@@ -1,0 +1,130 @@
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+
+use pipelet_api::{Record, Text};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::Fault;
+
+/// A record's place on the blackboard. IDs cannot serve, since two records may share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Handle(u32);
+
+pub type Handles = SmallVec<[Handle; 4]>;
+
+impl Handle {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The whole records of one pipeline call. Its sub-pipelines share it.
+#[derive(Debug, Default)]
+pub struct Blackboard {
+    records: Vec<Record>,
+    notes: Vec<Note>,
+    failures: Vec<(Handle, Fault)>,
+    /// For each attribute that an `assign` has written to, the stamp of its latest edit.
+    written: HashMap<(Handle, Text), u64>,
+    last_stamp: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Note {
+    origin: Handle,
+    failed: bool,
+}
+
+impl Blackboard {
+    /// Adds a record of the call's input.
+    #[inline]
+    pub fn add_input(&mut self, record: Record) -> Handle {
+        self.add(record, Handle(self.records.len() as u32))
+    }
+
+    /// Adds a record that was made from `parent`.
+    pub fn add_derived(&mut self, record: Record, parent: Handle) -> Handle {
+        self.add(record, self.origin(parent))
+    }
+
+    #[inline]
+    fn add(&mut self, record: Record, origin: Handle) -> Handle {
+        self.records.push(record);
+        self.notes.push(Note { origin, failed: false });
+        Handle(self.records.len() as u32 - 1)
+    }
+
+    pub fn handles(&self) -> impl DoubleEndedIterator<Item = Handle> + use<> {
+        (0..self.records.len() as u32).map(Handle)
+    }
+
+    /// The input record from which this one was made.
+    #[inline]
+    pub fn origin(&self, record: Handle) -> Handle {
+        self.notes[record.index()].origin
+    }
+
+    /// A failed record keeps its place in variables, but reaches no pipelet and no output.
+    #[inline]
+    pub fn has_failed(&self, record: Handle) -> bool {
+        self.notes[record.index()].failed
+    }
+
+    /// Only a record's first failure counts.
+    pub(crate) fn fail(&mut self, record: Handle, fault: Fault) {
+        if !std::mem::replace(&mut self.notes[record.index()].failed, true) {
+            self.failures.push((record, fault));
+        }
+    }
+
+    #[inline]
+    pub fn failures(&self) -> &[(Handle, Fault)] {
+        &self.failures
+    }
+
+    pub(crate) fn all_have_failed(&self) -> bool {
+        self.failures.len() == self.records.len()
+    }
+
+    /// A number that is higher than that of every earlier edit.
+    pub(crate) fn new_stamp(&mut self) -> u64 {
+        self.last_stamp += 1;
+        self.last_stamp
+    }
+
+    /// Whether an edit is still to be written. Copies of a variable carry the same edit, and writing
+    /// it twice would undo what a pipelet did in between.
+    pub(crate) fn claim_edit(&mut self, record: Handle, key: &Text, stamp: u64) -> bool {
+        let latest = self.written.entry((record, key.clone())).or_default();
+        let is_new = *latest < stamp;
+        *latest = stamp.max(*latest);
+        is_new
+    }
+
+    /// Empties it for the next call, and keeps its memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.records.clear();
+        self.notes.clear();
+        self.failures.clear();
+        self.written.clear();
+    }
+}
+
+impl Index<Handle> for Blackboard {
+    type Output = Record;
+
+    #[inline]
+    fn index(&self, handle: Handle) -> &Record {
+        &self.records[handle.index()]
+    }
+}
+
+impl IndexMut<Handle> for Blackboard {
+    #[inline]
+    fn index_mut(&mut self, handle: Handle) -> &mut Record {
+        &mut self.records[handle.index()]
+    }
+}

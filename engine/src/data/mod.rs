@@ -1,0 +1,72 @@
+//! What variables and messages hold, and how XPath sees it.
+
+mod blackboard;
+mod demand;
+mod from_xml;
+mod record_list;
+mod record_node;
+mod stored;
+mod view;
+
+use std::sync::Arc;
+
+use millrace_xml::Document;
+use pipelet_api::Text;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+pub use blackboard::{Blackboard, Handle, Handles};
+pub(crate) use demand::Demand;
+pub(crate) use from_xml::assemble;
+pub(crate) use record_list::{Entry, RecordList};
+pub(crate) use record_node::RecordNode;
+pub(crate) use view::View;
+
+/// The value in a slot.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) enum Datum {
+    #[default]
+    Unset,
+    /// A `forEach` counter, which is never text on the way to an index.
+    Counter(u32),
+    /// A simple type's value, as it was written.
+    Simple(Text),
+    Element(Arc<Document>),
+    Records(RecordList),
+}
+
+/// What goes into or out of an instance, in the order of its WSDL message's parts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Message(pub SmallVec<[Part; 2]>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Part {
+    Simple(Text),
+    Element(Arc<Document>),
+    /// Records travel as handles to the blackboard.
+    Records(Handles),
+}
+
+impl Message {
+    /// The records of the first part that has any.
+    #[inline]
+    pub fn records(&self) -> &[Handle] {
+        let records = self.0.iter().find_map(|part| match part {
+            Part::Records(records) => Some(records.as_slice()),
+            _ => None,
+        });
+        records.unwrap_or_default()
+    }
+
+    /// Points the message at copies of its records, which no variable knows.
+    pub(crate) fn detach_records(&mut self, board: &mut Blackboard) {
+        for part in &mut self.0 {
+            if let Part::Records(records) = part {
+                records.retain(|record| !board.has_failed(*record));
+                records
+                    .iter_mut()
+                    .for_each(|record| *record = board.add_derived(board[*record].clone(), *record));
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The `records` part of a variable, and how it is kept in step with the blackboard.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use pipelet_api::{Map, Record, Text, Value};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{Blackboard, Demand, Handle, Handles};
+use crate::Fault;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct RecordList(pub(crate) SmallVec<[Entry; 1]>);
+
+/// One record, as a variable sees it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    /// `None` for a record that `assign` made from XML, until it is first written back.
+    pub(crate) handle: Option<Handle>,
+    #[serde(with = "super::stored")]
+    pub(crate) snapshot: Map,
+    /// The attributes that `assign` changed, each with its stamp.
+    edits: Vec<(Text, u64)>,
+}
+
+impl Entry {
+    /// A record whose every attribute was assigned.
+    pub(crate) fn assigned(handle: Option<Handle>, snapshot: Map, stamp: u64) -> Self {
+        let edits = snapshot.iter().map(|(key, _)| (key.clone(), stamp)).collect();
+        Self { handle, snapshot, edits }
+    }
+
+    pub(crate) fn edit(&mut self, key: Text, value: Value, stamp: u64) {
+        self.edits.retain(|(edited, _)| *edited != key);
+        self.snapshot.set(&key, value);
+        self.edits.push((key, stamp));
+    }
+
+    fn write_edits(&self, handle: Handle, board: &mut Blackboard) {
+        let edits: HashMap<&Text, u64> = self.edits.iter().map(|(key, stamp)| (key, *stamp)).collect();
+        let mut is_due =
+            |key: &Text| edits.get(key).is_some_and(|stamp| board.claim_edit(handle, key, *stamp));
+        let due: Vec<_> = self.snapshot.iter().filter(|(key, _)| is_due(key)).collect();
+        board[handle].extend(due.into_iter().map(|(key, value)| (key, value.clone())));
+    }
+}
+
+impl RecordList {
+    /// Makes this a fresh snapshot of `records`.
+    #[inline]
+    pub(crate) fn render(&mut self, records: &[Handle], board: &Blackboard, demand: &Demand) {
+        if self.0.len() != records.len() {
+            self.0.resize_with(records.len(), Entry::default);
+        }
+        for (entry, &handle) in self.0.iter_mut().zip(records) {
+            entry.handle = Some(handle);
+            entry.edits.clear();
+            demand.project(&board[handle], &mut entry.snapshot);
+        }
+    }
+
+    /// Writes what `assign` changed in the entries of `range` to the blackboard, and gives their records.
+    #[inline]
+    pub(crate) fn merge(&mut self, range: Range<usize>, board: &mut Blackboard) -> Result<Handles, Fault> {
+        let mut handles = Handles::new();
+        let mut by_id = None;
+        for entry in &mut self.0[range] {
+            let handle = match entry.handle {
+                Some(handle) => handle,
+                None => *entry.handle.insert(find_or_add(&entry.snapshot, &mut by_id, board)?),
+            };
+            if !entry.edits.is_empty() {
+                entry.write_edits(handle, board);
+            }
+            handles.push(handle);
+        }
+        Ok(handles)
+    }
+}
+
+/// A record from XML is, as in SMILA, the one with its ID, or else a new one.
+#[cold]
+fn find_or_add(
+    attributes: &Map,
+    by_id: &mut Option<HashMap<String, Handle>>,
+    board: &mut Blackboard,
+) -> Result<Handle, Fault> {
+    let id = attributes.get(Record::ID).and_then(Value::to_str);
+    let id =
+        id.ok_or_else(|| Fault::engine("invalidRecord", "a record that `assign` made has no `_recordid`"))?;
+    let by_id = by_id.get_or_insert_with(|| {
+        board.handles().rev().filter_map(|handle| Some((board[handle].id()?.into_owned(), handle))).collect()
+    });
+    Ok(*by_id.entry(id.into_owned()).or_insert_with(|| match board.handles().next() {
+        Some(first) => board.add_derived(Record::new(), first),
+        None => board.add_input(Record::new()),
+    }))
+}

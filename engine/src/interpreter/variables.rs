@@ -1,0 +1,116 @@
+//! Finds the value of a slot, and shows it to XPath.
+
+use millrace_xml::xpath::{Environment, NodeSet, Value};
+
+use super::Step;
+use super::arena::Arena;
+use super::instance::{FrameId, ScopeRun, ScopeRunId};
+use crate::data::{Datum, RecordList, View};
+use crate::program::{Shape, SlotId};
+use crate::{Blackboard, Fault, Handle, Program};
+
+/// The variables that one frame can see.
+#[derive(Clone, Copy)]
+pub(super) struct Variables<'a> {
+    program: &'a Program,
+    scope_runs: &'a Arena<ScopeRun>,
+    innermost: Option<ScopeRunId>,
+    stand_in: Option<(SlotId, &'a Datum)>,
+}
+
+impl<'a> Variables<'a> {
+    /// The same, but that `slot` reads as `datum` while it is unset.
+    pub(super) fn standing_in(self, slot: SlotId, datum: &'a Datum) -> Self {
+        Self { stand_in: Some((slot, datum)), ..self }
+    }
+
+    #[inline]
+    fn locate(self, slot: SlotId) -> (ScopeRunId, usize) {
+        let slot = self.program.slot(slot);
+        let mut outwards = std::iter::successors(self.innermost, |run| self.scope_runs[*run].parent);
+        let run = outwards.find(|run| self.scope_runs[*run].scope == slot.scope);
+        (run.expect("the compiler resolves variables only in enclosing scopes"), slot.offset)
+    }
+
+    #[inline]
+    pub(super) fn get(self, slot: SlotId) -> &'a Datum {
+        let (run, offset) = self.locate(slot);
+        match (&self.scope_runs[run].values[offset], self.stand_in) {
+            (Datum::Unset, Some((unset, datum))) if unset == slot => datum,
+            (datum, _) => datum,
+        }
+    }
+
+    /// The value, which must be set.
+    #[inline]
+    pub(super) fn read(self, slot: SlotId) -> Result<&'a Datum, Fault> {
+        match self.get(slot) {
+            Datum::Unset => Err(uninitialised(self.program, slot)),
+            datum => Ok(datum),
+        }
+    }
+}
+
+impl<'a> Environment<'a> for Variables<'a> {
+    type Node = View<'a>;
+    type Error = Fault;
+
+    #[inline]
+    fn variable(&self, variable: u32) -> Result<Value<'a, View<'a>>, Fault> {
+        let slot = SlotId(variable);
+        Ok(match self.read(slot)? {
+            Datum::Counter(counter) => Value::Number(f64::from(*counter)),
+            Datum::Simple(text) => match self.program.slot(slot).shape {
+                Shape::Boolean => Value::Boolean(matches!(text.trim(), "true" | "1")),
+                // `xsd:float` has exponents and `INF`, which XPath's own numbers lack.
+                Shape::Number => Value::Number(text.trim().parse().unwrap_or(f64::NAN)),
+                _ => Value::String(text.as_str().into()),
+            },
+            element => {
+                let mut nodes = NodeSet::new();
+                if let Some(root) = View::of(element) {
+                    nodes.push(root);
+                }
+                Value::Nodes(nodes)
+            }
+        })
+    }
+}
+
+impl Step<'_> {
+    #[inline]
+    pub(super) fn variables(&self, frame: FrameId) -> Variables<'_> {
+        let innermost = self.instance.frames[frame].scope_run;
+        Variables { program: self.program, scope_runs: &self.instance.scope_runs, innermost, stand_in: None }
+    }
+
+    /// A slot's value, and beside it the blackboard, which the value may refer to.
+    #[inline]
+    pub(super) fn datum_and_board(&mut self, frame: FrameId, slot: SlotId) -> (&mut Datum, &mut Blackboard) {
+        let (run, offset) = self.variables(frame).locate(slot);
+        (&mut self.instance.scope_runs[run].values[offset], self.board)
+    }
+
+    #[inline]
+    pub(super) fn datum_mut(&mut self, frame: FrameId, slot: SlotId) -> &mut Datum {
+        self.datum_and_board(frame, slot).0
+    }
+
+    /// Makes `slot` a snapshot of `records`, with the attributes that can still be read.
+    #[inline]
+    pub(super) fn render(&mut self, frame: FrameId, slot: SlotId, records: &[Handle]) {
+        let demand = &self.program.activity(self.instance.frames[frame].at).demand_after;
+        let (datum, board) = self.datum_and_board(frame, slot);
+        if !matches!(datum, Datum::Records(_)) {
+            *datum = Datum::Records(RecordList::default());
+        }
+        if let Datum::Records(list) = datum {
+            list.render(records, board, demand);
+        }
+    }
+}
+
+#[cold]
+pub(super) fn uninitialised(program: &Program, slot: SlotId) -> Fault {
+    Fault::standard("uninitializedVariable", format_args!("`${}` has no value", program.slot(slot).name))
+}

@@ -1,0 +1,155 @@
+//! One call of a pipelet, and what became of its records.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use pipelet_api::abi::{Outcomes, PipeletInstance};
+use pipelet_api::{Error, Record};
+
+use super::clock::Allowance;
+use crate::interpreter::{Event, Ticket};
+use crate::{ActivityId, Blackboard, Fault, Handle, Handles};
+
+pub(super) struct Call<'p> {
+    /// The calling instance, by its place in the runner.
+    pub(super) caller: usize,
+    pub(super) ticket: Ticket,
+    pub(super) process: usize,
+    pub(super) activity: ActivityId,
+    pub(super) pipelet: &'p PipeletInstance,
+    pub(super) records: Handles,
+}
+
+/// What a pipelet asked for a record, by its place in the call. Most calls ask nothing.
+pub(super) type Fates = Vec<(usize, Fate)>;
+
+pub(super) enum Fate {
+    Discard,
+    Emit(Record),
+    Fail(Error),
+}
+
+impl Call<'_> {
+    /// `places` has the place of each of `records` in the call.
+    #[inline]
+    pub(super) fn process(
+        &self,
+        records: &mut [Record],
+        places: &[usize],
+        allowance: Allowance,
+        fates: &mut Fates,
+    ) {
+        self.pipelet.process(records, &mut Collector { places, allowance, fates });
+    }
+
+    /// The event that tells the caller the result.
+    #[inline]
+    pub(super) fn into_event(self, fates: Fates, board: &mut Blackboard) -> Event {
+        if fates.is_empty() {
+            return Event::PipeletReturned {
+                ticket: self.ticket,
+                records: self.records,
+                failures: Vec::new(),
+            };
+        }
+        let (records, failures) = apply(&self.records, fates, board);
+        Event::PipeletReturned { ticket: self.ticket, records, failures }
+    }
+}
+
+fn apply(input: &[Handle], mut fates: Fates, board: &mut Blackboard) -> (Handles, Vec<(Handle, Fault)>) {
+    fates.sort_by_key(|(place, _)| *place);
+    let mut fates = fates.into_iter().peekable();
+    let (mut output, mut failures, mut emitted) = (Handles::new(), Vec::new(), Vec::new());
+    for (place, &handle) in input.iter().enumerate() {
+        let (mut discarded, mut error) = (false, None);
+        while let Some((_, fate)) = fates.next_if(|(of, _)| *of == place) {
+            match fate {
+                Fate::Discard => discarded = true,
+                Fate::Emit(record) => emitted.push(record),
+                Fate::Fail(cause) => error = error.or(Some(cause)),
+            }
+        }
+        if !discarded || error.is_some() {
+            output.push(handle);
+        }
+        if let Some(cause) = error {
+            failures.push((handle, Fault::pipelet(cause)));
+            emitted.clear();
+        }
+        output.extend(emitted.drain(..).map(|record| board.add_derived(record, handle)));
+    }
+    (output, failures)
+}
+
+struct Collector<'a> {
+    places: &'a [usize],
+    allowance: Allowance,
+    fates: &'a mut Fates,
+}
+
+impl Collector<'_> {
+    fn note(&mut self, index: usize, fate: Fate) {
+        self.fates.extend(self.places.get(index).map(|place| (*place, fate)));
+    }
+}
+
+impl Outcomes for Collector<'_> {
+    fn discard(&mut self, index: usize) {
+        self.note(index, Fate::Discard);
+    }
+
+    fn emit(&mut self, index: usize, record: Record) {
+        self.note(index, Fate::Emit(record));
+    }
+
+    fn fail(&mut self, index: usize, error: Error) {
+        self.note(index, Fate::Fail(error));
+    }
+
+    fn time_left(&self) -> Duration {
+        self.allowance.time_left()
+    }
+}
+
+/// A call's records, taken off the blackboard to lie side by side or to go to another thread.
+pub(super) struct Loan {
+    pub(super) places: Vec<usize>,
+    records: Vec<Record>,
+    fates: Fates,
+}
+
+impl Loan {
+    /// Takes each record once, if it `is_wanted`.
+    pub(super) fn take(
+        call: &Call<'_>,
+        board: &mut Blackboard,
+        is_wanted: impl Fn(&Blackboard, Handle) -> bool,
+    ) -> Self {
+        let mut seen = HashSet::new();
+        let is_new = |place: &usize| call.records.len() == 1 || seen.insert(call.records[*place]);
+        let places: Vec<_> = (0..call.records.len())
+            .filter(|place| is_wanted(board, call.records[*place]))
+            .filter(is_new)
+            .collect();
+        let records = places.iter().map(|place| std::mem::take(&mut board[call.records[*place]])).collect();
+        Self { places, records, fates: Fates::new() }
+    }
+
+    pub(super) fn process(&mut self, call: &Call<'_>, allowance: Allowance) {
+        let size = if call.pipelet.takes_batches() { self.records.len().max(1) } else { 1 };
+        for (records, places) in self.records.chunks_mut(size).zip(self.places.chunks(size)) {
+            if allowance.time_left().is_zero() {
+                break;
+            }
+            call.process(records, places, allowance, &mut self.fates);
+        }
+    }
+
+    pub(super) fn give_back(self, call: &Call<'_>, board: &mut Blackboard) -> Fates {
+        for (place, record) in self.places.into_iter().zip(self.records) {
+            board[call.records[place]] = record;
+        }
+        self.fates
+    }
+}

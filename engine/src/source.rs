@@ -1,0 +1,57 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use millrace_xml::{Document, NodeRef};
+
+use crate::diagnostic::Position;
+use crate::{Diagnostic, Problem};
+
+/// An XML file of a deployment, with its text for diagnostics.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    text: String,
+    line_starts: Vec<usize>,
+    document: Document,
+}
+
+impl Source {
+    pub(crate) fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
+        let bytes =
+            std::fs::read(path).map_err(|cause| Diagnostic::in_file(path, Problem::Unreadable(cause)))?;
+        Self::parse(path, &bytes)
+    }
+
+    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
+        let text = millrace_xml::decode(bytes).unwrap_or_default().into_owned();
+        match Document::parse(bytes) {
+            Ok(document) => {
+                let line_starts =
+                    [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+                Ok(Arc::new(Self { path: path.into(), text, line_starts, document }))
+            }
+            Err(error) => {
+                let (line, column) = (error.line(), error.column());
+                let excerpt = text.lines().nth(line.saturating_sub(1)).unwrap_or_default().into();
+                Err(Diagnostic::in_file(path, Problem::Xml(error)).at(Position { line, column, excerpt }))
+            }
+        }
+    }
+
+    pub(crate) fn root(&self) -> NodeRef<'_> {
+        self.document.root_element().unwrap_or(self.document.root())
+    }
+
+    /// The line of a byte offset, from 1.
+    pub(crate) fn line(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset)
+    }
+
+    pub(crate) fn report(&self, offset: usize, problem: Problem) -> Diagnostic {
+        let line = self.line(offset);
+        let start = self.line_starts[line - 1];
+        let column = self.text.get(start..offset).unwrap_or_default().chars().count() + 1;
+        let excerpt = self.text[start..].lines().next().unwrap_or_default().into();
+        Diagnostic::in_file(&self.path, problem).at(Position { line, column, excerpt })
+    }
+}

@@ -1,0 +1,94 @@
+use encoding_rs::UTF_8;
+use pipelet_api::{Attachment, Call, Host, Pipelet, Record, Result, Text, Value};
+use serde::Deserialize;
+
+use crate::io::{Charset, Kind};
+
+pipelet_api::register!(Pipelet: CopyContent, "CopyPipelet.json");
+
+struct CopyContent;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Settings {
+    input_type: Kind,
+    input_name: Text,
+    output_type: Kind,
+    output_name: Text,
+    #[serde(default)]
+    mode: Mode,
+    encoding: Option<Charset>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Mode {
+    #[default]
+    Copy,
+    Move,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CopyError {
+    #[error("the attachment `{0}` is not {1} text; name its encoding in the parameter `encoding`")]
+    Encoding(Text, &'static str),
+    #[error("the attribute `{0}` is a {1}, and an attachment can take only one plain value")]
+    NotScalar(Text, &'static str),
+}
+
+impl Pipelet for CopyContent {
+    type Settings = Settings;
+
+    fn configure(_: &Settings, _: &Host) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn process(&self, settings: &Settings, record: &mut Record, _: &mut Call) -> Result<()> {
+        let (input, output) = (&settings.input_name, &settings.output_name);
+        let moves =
+            settings.mode == Mode::Move && (settings.input_type, input) != (settings.output_type, output);
+        match settings.input_type {
+            Kind::Attribute => {
+                let Some(value) = record.get(input) else { return Ok(()) };
+                match settings.output_type {
+                    Kind::Attribute => {
+                        let value = value.clone();
+                        record.set(output, value);
+                    }
+                    Kind::Attachment if value.items().is_empty() => return Ok(()),
+                    Kind::Attachment => record.set_attachment(output, encode(input, value)?),
+                }
+                if moves {
+                    record.remove(input);
+                }
+            }
+            Kind::Attachment => {
+                let Some(content) = record.attachment(input).cloned() else { return Ok(()) };
+                match settings.output_type {
+                    Kind::Attribute => record.set(output, decode(&content, settings)?),
+                    Kind::Attachment => record.set_attachment(output, content),
+                }
+                if moves {
+                    record.remove_attachment(input);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn encode(name: &Text, value: &Value) -> Result<Text, CopyError> {
+    let text = match value.items() {
+        [only] => only.as_text().cloned().or_else(|| only.to_str().map(Text::from)),
+        _ => None,
+    };
+    text.ok_or_else(|| CopyError::NotScalar(name.clone(), value.type_name()))
+}
+
+fn decode(content: &Attachment, settings: &Settings) -> Result<Text> {
+    let bytes = content.bytes()?;
+    match settings.encoding.map_or(UTF_8, |charset| charset.0).decode(&bytes) {
+        (_, encoding, true) => Err(CopyError::Encoding(settings.input_name.clone(), encoding.name()).into()),
+        (text, _, false) => Ok(text.into()),
+    }
+}

@@ -1,0 +1,25 @@
+//! The parameters that many pipelets share: where to read, and where to write.
+
+use encoding_rs::Encoding;
+use pipelet_api::Text;
+use serde::{Deserialize, Deserializer, de};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum Kind {
+    Attribute,
+    Attachment,
+}
+
+/// An encoding, by any of its WHATWG labels.
+#[derive(Clone, Copy)]
+pub(crate) struct Charset(pub(crate) &'static Encoding);
+
+impl<'de> Deserialize<'de> for Charset {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let label = Text::deserialize(deserializer)?;
+        let unknown =
+            || de::Error::custom(format!("`{label}` is no known encoding; try UTF-8 or windows-1252"));
+        Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(unknown)
+    }
+}
