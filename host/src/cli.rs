@@ -1,0 +1,162 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, Subcommand};
+use millrace_ingest::CompoundLimits;
+use pipelet_api::DEFAULT_NESTING_LIMIT;
+
+/// Values are walked by recursion, and this many levels are safe on a thread's stack.
+const DEEPEST_NESTING: u64 = 2048;
+const MOST_JOBS: usize = 1024;
+
+/// Runs documents and records through WS-BPEL pipelines of plugin pipelets.
+#[derive(Parser)]
+#[command(name = "millrace", version, max_term_width = 110)]
+#[command(after_help = "Exit status: 0 all well, 1 some input failed, 2 could not start.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Also load the bundles in this folder, as for each folder in MILLRACE_PLUGINS
+    #[arg(long, global = true, value_name = "DIR")]
+    pub plugins: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run documents or records through a pipeline, and write the results as JSON Lines
+    Run(Box<RunOptions>),
+    /// List the bundles with their pipelets and compound handlers, or explain one class
+    Plugins(PluginsOptions),
+}
+
+#[derive(Args)]
+pub struct PluginsOptions {
+    /// The class to explain; its last part is enough
+    pub class: Option<String>,
+
+    /// Write JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// A .bpel file, or with --config the name of a process
+    pub pipeline: PathBuf,
+
+    /// Files and folders of documents; archives are opened at any depth
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+
+    /// A SMILA configuration tree, an ODE deployment, or a folder of .bpel files
+    #[arg(long, value_name = "DIR")]
+    pub config: Option<PathBuf>,
+
+    /// Where pipelets may store data; made only when one does
+    #[arg(long, value_name = "DIR", default_value = "millrace-data")]
+    pub data: PathBuf,
+
+    /// How many threads to use [default: all cores]
+    #[arg(short, long, value_name = "N", value_parser = jobs)]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// Records per pipeline call [default: the output is that of one record per call]
+    #[arg(long, value_name = "N")]
+    pub bulk_size: Option<NonZeroUsize>,
+
+    /// Print a table of the time per activity
+    #[arg(long)]
+    pub profile: bool,
+
+    #[command(flatten, next_help_heading = "Input")]
+    pub input: InputOptions,
+
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: OutputOptions,
+
+    #[command(flatten, next_help_heading = "Limits")]
+    pub limits: LimitOptions,
+}
+
+#[derive(Args)]
+pub struct InputOptions {
+    /// The inputs are records: JSON Lines, a JSON array or SMILA record XML; `-` or none is stdin
+    #[arg(long)]
+    pub records: bool,
+
+    /// Take only files that match; archives are opened anyway
+    #[arg(long, value_name = "GLOB")]
+    pub include: Vec<String>,
+
+    /// Leave out files, folders and archives that match, inside archives too
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+
+    /// The _source of the records [default: the absolute path of the input folder]
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+
+    /// Also emit a record for each archive itself
+    #[arg(long, conflicts_with = "records")]
+    pub keep_compounds: bool,
+
+    /// Also take __MACOSX/, ._* and .DS_Store
+    #[arg(long)]
+    pub keep_os_clutter: bool,
+
+    /// Follow symbolic links inside folders
+    #[arg(long)]
+    pub follow_links: bool,
+}
+
+#[derive(Args)]
+pub struct OutputOptions {
+    /// Write to this file, which is complete or not replaced at all [default: stdout]
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+
+    /// Write only these attributes, beside _recordid
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub fields: Option<Vec<String>>,
+
+    /// Write attachments as base64, and not only their names
+    #[arg(long)]
+    pub with_attachments: bool,
+
+    /// Write the failed items to this file, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub failed: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct LimitOptions {
+    /// The size of one record under --records
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
+    pub max_record_size: usize,
+
+    /// How deep a record's JSON or XML may nest
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_NESTING_LIMIT)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=DEEPEST_NESTING))]
+    pub max_nesting: usize,
+
+    /// How many archives may enclose a document
+    #[arg(long, value_name = "N", default_value_t = CompoundLimits::default().depth)]
+    pub max_archive_depth: usize,
+
+    /// Beyond its first GiB, how many bytes an archive may unpack to for each of its own
+    #[arg(long, value_name = "RATIO", default_value_t = CompoundLimits::default().ratio)]
+    pub max_expansion: u64,
+}
+
+fn size(text: &str) -> Result<usize, parse_size::Error> {
+    parse_size::parse_size(text).map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX))
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    let jobs = text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= MOST_JOBS);
+    jobs.ok_or_else(|| format!("give a number from 1 to {MOST_JOBS}"))
+}

@@ -1,0 +1,37 @@
+use std::io;
+use std::path::PathBuf;
+
+use millrace_ingest::{CrawlError, FilterError};
+
+/// Why a command could not start, or could not go on.
+#[derive(Debug, thiserror::Error)]
+pub enum HostError {
+    #[error("the plugins folder {} cannot be read: {cause}", folder.display())]
+    PluginsFolder { folder: PathBuf, cause: io::Error },
+    #[error("no bundle provides `{class}`; {advice}")]
+    UnknownClass { class: String, advice: String },
+    #[error("the compound handler {class} cannot start: {cause}")]
+    Handler { class: String, cause: pipelet_api::Error },
+    #[error("there is no file {}; to run a process by its name, give --config", .0.display())]
+    NoPipeline(PathBuf),
+    #[error("{} is a folder; give a .bpel file, or the name of a process with --config", .0.display())]
+    PipelineIsFolder(PathBuf),
+    #[error("the pipeline was not deployed")]
+    NotDeployed,
+    #[error("no input was given; name files or folders, or read records from stdin with --records")]
+    NoInput,
+    #[error("stdin can hold only records; add --records")]
+    DocumentsFromStdin,
+    #[error(transparent)]
+    Filter(#[from] FilterError),
+    #[error(transparent)]
+    Input(#[from] CrawlError),
+    #[error("{name} cannot be written: {cause}")]
+    Output { name: String, cause: io::Error },
+    #[error("{} is being written by another run, or is given twice; choose another file", .0.display())]
+    OutputInUse(PathBuf),
+    #[error("{} is an input too, and would be lost; write to another file", .0.display())]
+    OutputIsInput(PathBuf),
+    #[error("a thread cannot be started: {0}; lower --jobs")]
+    Thread(io::Error),
+}

@@ -1,0 +1,46 @@
+//! The `millrace` command: it finds bundles, and wires input, engine and output together.
+
+mod bundles;
+mod cli;
+mod error;
+mod messages;
+mod plugins;
+mod run;
+mod services;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use bundles::Registry;
+use cli::{Cli, Command};
+use error::HostError;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How a command that could start has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    AllWell,
+    SomethingFailed,
+}
+
+fn main() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(Verdict::AllWell) => ExitCode::SUCCESS,
+        Ok(Verdict::SomethingFailed) => ExitCode::from(1),
+        Err(error) => {
+            messages::error(error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute(cli: Cli) -> Result<Verdict, HostError> {
+    let registry = Registry::discover(&cli.plugins)?;
+    match cli.command {
+        Command::Run(options) => run::run(&options, &registry),
+        Command::Plugins(options) => plugins::show(&options, &registry),
+    }
+}

@@ -1,0 +1,46 @@
+//! Everything that is not a result. It goes to stderr, whole lines at a time.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const ERASE_LINE: &str = "\r\x1b[K";
+
+static SHOWS_PROGRESS: AtomicBool = AtomicBool::new(false);
+
+pub fn error(message: impl Display) {
+    line(format_args!("error: {message}"));
+}
+
+pub fn warning(message: impl Display) {
+    line(format_args!("warning: {message}"));
+}
+
+/// One line, whatever is in it: a file's name must not forge a message, or steer the terminal.
+pub fn line(message: impl Display) {
+    let mut text = String::new();
+    for character in message.to_string().chars() {
+        match character {
+            '\t' => text.push(' '),
+            control if control.is_control() => text.extend(control.escape_default()),
+            printable => text.push(printable),
+        }
+    }
+    write(&text, "\n");
+}
+
+pub fn lines(message: impl Display) {
+    message.to_string().lines().for_each(line);
+}
+
+/// A line that the next message replaces. Only for a terminal.
+pub fn progress(message: impl Display) {
+    write(&message.to_string(), "");
+    SHOWS_PROGRESS.store(true, Ordering::Relaxed);
+}
+
+fn write(text: &str, end: &str) {
+    let start = if SHOWS_PROGRESS.swap(false, Ordering::Relaxed) { ERASE_LINE } else { "" };
+    // With stderr closed there is nobody to tell.
+    let _ = io::stderr().write_all([start, text, end].concat().as_bytes());
+}

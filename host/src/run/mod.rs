@@ -1,0 +1,92 @@
+//! `millrace run`: input, through a pipeline on every core, to JSON Lines in the input's order.
+
+mod delivery;
+mod destination;
+mod input;
+mod output;
+mod profile;
+mod worker;
+
+use std::num::NonZeroUsize;
+use std::thread;
+
+use millrace_engine::{Catalogue, Configuration, Cores, Grouping, Pipeline};
+use millrace_ingest::{Feed, in_multiples_of, in_order};
+use pipelet_api::json::{Attachments, RecordWriter};
+
+use crate::bundles::Registry;
+use crate::cli::RunOptions;
+use crate::services::Environment;
+use crate::{HostError, Verdict, messages};
+use delivery::Delivery;
+use profile::Profile;
+use worker::{Job, Worker};
+
+/// Records per call where that cannot change the output. A portion of the input may hold fewer.
+const AUTOMATIC_BULK_SIZE: usize = 64;
+
+pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostError> {
+    let environment = Environment::new(registry, &options.data)?;
+    let pipeline = deploy(options, &registry.catalogue(&environment.host))?;
+    let processed = Delivery::open(&options.output, options.inputs.as_slice()).and_then(|mut delivery| {
+        let feed = input::feed(options, delivery.own_files(), &environment.handlers)?;
+        process(options, &pipeline, feed, &mut delivery).map(|()| delivery)
+    });
+    let pipelet_errors = pipeline.close().into_iter().map(|error| error.to_string());
+    let errors: Vec<_> = pipelet_errors.chain(environment.close().iter().map(ToString::to_string)).collect();
+    errors.iter().for_each(messages::error);
+    let verdict = processed?.finish();
+    Ok(if errors.is_empty() { verdict } else { Verdict::SomethingFailed })
+}
+
+fn deploy(options: &RunOptions, catalogue: &dyn Catalogue) -> Result<Pipeline, HostError> {
+    let file = &options.pipeline;
+    let is_name = options.config.is_some()
+        && !file.is_file()
+        && !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bpel"));
+    let configuration = match &options.config {
+        Some(folder) => Configuration::in_folder(folder),
+        None if file.is_dir() => return Err(HostError::PipelineIsFolder(file.clone())),
+        None if !file.exists() => return Err(HostError::NoPipeline(file.clone())),
+        None => Configuration::around_file(file),
+    };
+    let configuration = configuration.map_err(messages::lines).map_err(|()| HostError::NotDeployed)?;
+    let mut diagnostics = Vec::new();
+    let pipeline = match is_name {
+        true => Pipeline::deploy_named(&file.to_string_lossy(), &configuration, catalogue, &mut diagnostics),
+        false => Pipeline::deploy_file(file, &configuration, catalogue, &mut diagnostics),
+    };
+    configuration.warnings().iter().chain(&diagnostics).for_each(messages::lines);
+    pipeline.ok_or(HostError::NotDeployed)
+}
+
+fn process(
+    options: &RunOptions,
+    pipeline: &Pipeline,
+    feed: Feed,
+    delivery: &mut Delivery,
+) -> Result<(), HostError> {
+    let threads = options.jobs.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let (feed, bulk_size, grouping) = match options.bulk_size {
+        Some(NonZeroUsize::MIN) => (feed, 1, Grouping::Together),
+        Some(size) => (in_multiples_of(size, feed), size.get(), Grouping::Together),
+        None if pipeline.treats_records_independently() => (feed, AUTOMATIC_BULK_SIZE, Grouping::Independent),
+        None => (feed, 1, Grouping::Together),
+    };
+    let fields =
+        options.output.fields.as_ref().map(|fields| fields.iter().map(|field| field.trim().into()).collect());
+    let attachments = if options.output.with_attachments { Attachments::Content } else { Attachments::Names };
+    let job = Job {
+        pipeline,
+        cores: Cores::new(threads),
+        bulk_size,
+        grouping,
+        default_source: options.input.source.as_deref().filter(|_| options.input.records),
+        writer: RecordWriter { fields, attachments },
+        profile: options.profile.then(Profile::default),
+    };
+    in_order(feed, threads, || Worker::new(&job), |output| delivery.deliver(output))
+        .map_err(HostError::Thread)?;
+    job.profile.into_iter().for_each(messages::lines);
+    Ok(())
+}

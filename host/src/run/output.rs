@@ -1,0 +1,100 @@
+//! What a worker makes of a stretch of the input.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::AddAssign;
+
+use millrace_engine::Fault;
+use millrace_ingest::{PORTION_BYTES, Place};
+use pipelet_api::Record;
+use pipelet_api::json::RecordWriter;
+
+/// Past this, encoded attachments wait in a temporary file.
+const MOST_IN_MEMORY: usize = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct Output {
+    pub(super) lines: Lines,
+    pub(super) failures: Vec<Failed>,
+    pub(super) counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    pub(super) read: u64,
+    pub(super) written: u64,
+    pub(super) skipped: u64,
+    pub(super) failed: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.read += more.read;
+        self.written += more.written;
+        self.skipped += more.skipped;
+        self.failed += more.failed;
+    }
+}
+
+/// An item that gave no result.
+pub(super) struct Failed {
+    /// Its place in the worker's input, which is the order of the report.
+    pub(super) rank: u64,
+    pub(super) place: Place,
+    pub(super) id: Option<String>,
+    pub(super) cause: Cause,
+}
+
+pub(super) enum Cause {
+    /// It could not be read, or written.
+    Transfer(String),
+    Pipeline(Fault),
+}
+
+/// JSON Lines: first what is in the file, then what is in memory.
+#[derive(Default)]
+pub(super) struct Lines {
+    spilled: Option<File>,
+    spilled_length: u64,
+    bytes: Vec<u8>,
+}
+
+impl Lines {
+    /// If it fails, nothing of the record stays.
+    #[inline]
+    pub(super) fn push(&mut self, record: &Record, writer: &RecordWriter) -> io::Result<()> {
+        if self.bytes.capacity() == 0 {
+            self.bytes.reserve(PORTION_BYTES + PORTION_BYTES / 4);
+        }
+        let start = self.spilled_length + self.bytes.len() as u64;
+        let written = writer.write_in_parts(record, &mut self.bytes, |bytes| {
+            if bytes.len() > MOST_IN_MEMORY {
+                let file = match &mut self.spilled {
+                    Some(file) => file,
+                    none => none.insert(tempfile::tempfile()?),
+                };
+                file.seek(SeekFrom::Start(self.spilled_length))?;
+                file.write_all(bytes)?;
+                self.spilled_length += bytes.len() as u64;
+                bytes.clear();
+            }
+            Ok(())
+        });
+        match written {
+            Ok(()) => self.bytes.push(b'\n'),
+            Err(_) => {
+                self.spilled_length = self.spilled_length.min(start);
+                self.bytes.truncate((start - self.spilled_length) as usize);
+            }
+        }
+        written
+    }
+
+    pub(super) fn write_to(self, out: &mut dyn Write) -> io::Result<()> {
+        if let Some(mut file) = self.spilled {
+            file.rewind()?;
+            io::copy(&mut io::Read::take(file, self.spilled_length), out)?;
+        }
+        out.write_all(&self.bytes)
+    }
+}

@@ -1,0 +1,110 @@
+//! One thread of a run: it gathers records into calls, and encodes what comes back.
+
+use millrace_engine::{Cores, Grouping, Occupied, Pipeline, Runner};
+use millrace_ingest::{Failure, Place};
+use pipelet_api::Record;
+use pipelet_api::json::RecordWriter;
+
+use super::output::{Cause, Failed, Output};
+use super::profile::Profile;
+
+/// What all workers share.
+pub(super) struct Job<'a> {
+    pub(super) pipeline: &'a Pipeline,
+    pub(super) cores: Cores,
+    pub(super) bulk_size: usize,
+    pub(super) grouping: Grouping,
+    /// The `_source` for records that have none.
+    pub(super) default_source: Option<&'a str>,
+    pub(super) writer: RecordWriter,
+    pub(super) profile: Option<Profile>,
+}
+
+pub(super) struct Worker<'a> {
+    job: &'a Job<'a>,
+    runner: Runner<'a>,
+    core: Option<Occupied<'a>>,
+    waiting: Vec<Record>,
+    /// The rank and place of each waiting record.
+    places: Vec<(u64, Place)>,
+    output: Output,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(job: &'a Job<'a>) -> Self {
+        let mut runner = Runner::new(job.pipeline, &job.cores, job.grouping);
+        if job.profile.is_some() {
+            runner.start_profile();
+        }
+        Self { job, runner, core: None, waiting: Vec::new(), places: Vec::new(), output: Output::default() }
+    }
+
+    fn call(&mut self) {
+        self.core.get_or_insert_with(|| self.job.cores.occupy());
+        self.runner.call(self.waiting.drain(..));
+        let mut fail = |input: usize, id, cause| {
+            let (rank, place) = self.places[input].clone();
+            self.output.failures.push(Failed { rank, place, id, cause });
+        };
+        for failure in self.runner.failures() {
+            fail(failure.input, failure.id, Cause::Pipeline(failure.fault));
+        }
+        for (input, record) in self.runner.results() {
+            match self.output.lines.push(record, &self.job.writer) {
+                Ok(()) => self.output.counts.written += 1,
+                Err(cause) => fail(input, record.id().map(Into::into), Cause::Transfer(cause.to_string())),
+            }
+        }
+        self.runner.clear();
+        self.places.clear();
+    }
+}
+
+impl millrace_ingest::Worker for Worker<'_> {
+    type Output = Output;
+
+    #[inline]
+    fn record(&mut self, mut record: Record, place: Place) {
+        if let Some(source) = self.job.default_source.filter(|_| !record.contains(Record::SOURCE)) {
+            record.set(Record::SOURCE, source);
+        }
+        self.output.counts.read += 1;
+        self.waiting.push(record);
+        self.places.push((self.output.counts.read, place));
+        if self.waiting.len() == self.job.bulk_size {
+            self.call();
+        }
+    }
+
+    fn skipped(&mut self) {
+        self.output.counts.skipped += 1;
+    }
+
+    fn failed(&mut self, Failure { place, cause }: Failure) {
+        self.output.counts.read += 1;
+        self.output.failures.push(Failed {
+            rank: self.output.counts.read,
+            place,
+            id: None,
+            cause: Cause::Transfer(cause),
+        });
+    }
+
+    fn take_output(&mut self) -> Output {
+        if !self.waiting.is_empty() {
+            self.call();
+        }
+        self.core = None;
+        self.output.failures.sort_by_key(|failed| failed.rank);
+        self.output.counts.failed = self.output.failures.len() as u64;
+        std::mem::take(&mut self.output)
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        if let Some(profile) = &self.job.profile {
+            profile.add(self.runner.profile());
+        }
+    }
+}

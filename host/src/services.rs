@@ -1,0 +1,101 @@
+//! The host's services, as a command that the user runs gives them.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, Weak};
+
+use millrace_ingest::{Handlers, Spool, mime};
+use pipelet_api::abi::HandlerInstance;
+use pipelet_api::{Attachment, Error, Host, Level, Map, Members, RandomAccess, Result, Services, Text};
+
+use crate::bundles::Registry;
+use crate::{HostError, messages};
+
+/// The services, and the compound handlers that both use and provide them.
+pub struct Environment {
+    pub host: Host,
+    pub handlers: Arc<Handlers>,
+    instances: Vec<(String, Arc<HandlerInstance>)>,
+}
+
+impl Environment {
+    pub fn new(registry: &Registry, data_folder: &Path) -> Result<Self, HostError> {
+        let shared = Arc::new(OnceLock::new());
+        let host = Host::new(Local {
+            data_folder: data_folder.into(),
+            spool: Spool::new(None),
+            handlers: Arc::clone(&shared),
+        });
+        let (mut handlers, mut instances) = (Handlers::default(), Vec::new());
+        for (handler, mime_types) in registry.handlers_in_use() {
+            let class = handler.manifest.class.clone();
+            let instance = match handler.class.instantiate(&Map::new(), &host) {
+                Ok(instance) => Arc::new(instance),
+                Err(cause) => return Err(HostError::Handler { class, cause }),
+            };
+            mime_types.into_iter().for_each(|mime_type| handlers.insert(mime_type, Arc::clone(&instance)));
+            instances.push((class, instance));
+        }
+        let handlers = Arc::new(handlers);
+        shared.get_or_init(|| Arc::downgrade(&handlers));
+        Ok(Self { host, handlers, instances })
+    }
+
+    /// Flushes and closes every handler, even if some fail.
+    pub fn close(self) -> Vec<Error> {
+        let outcomes = self.instances.iter().flat_map(|(class, handler)| {
+            [handler.flush(), handler.close()].map(|outcome| outcome.map_err(|error| error.context(class)))
+        });
+        outcomes.filter_map(Result::err).collect()
+    }
+}
+
+struct Local {
+    data_folder: PathBuf,
+    spool: Spool,
+    handlers: Arc<OnceLock<Weak<Handlers>>>,
+}
+
+impl Services for Local {
+    fn log(&self, level: Level, message: &str) {
+        match level {
+            Level::Debug => {}
+            Level::Info => messages::line(format_args!("info: {message}")),
+            Level::Warning => messages::warning(message),
+            Level::Error => messages::error(message),
+        }
+    }
+
+    fn data_folder(&self) -> Result<PathBuf> {
+        let created =
+            std::fs::create_dir_all(&self.data_folder).and_then(|()| std::path::absolute(&self.data_folder));
+        created.map_err(|cause| {
+            Error::from(cause).context(format_args!("the data folder {}", self.data_folder.display()))
+        })
+    }
+
+    /// Whoever runs a pipeline from the shell could run the program too.
+    fn check_program(&self, _: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// As for programs.
+    fn check_path(&self, _: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    fn mime_type(&self, name: &str, content: Option<&Attachment>) -> Result<Option<Text>> {
+        Ok(mime::detect(name, content)?)
+    }
+
+    fn open_compound(&self, mime_type: &str, name: &str, content: &Attachment) -> Result<Option<Members>> {
+        let handlers = self.handlers.get().and_then(Weak::upgrade);
+        let handlers = handlers
+            .ok_or_else(|| Error::new("no compound can be opened while handlers are being configured"))?;
+        handlers.get(mime_type).map(|handler| handler.open(name, content)).transpose()
+    }
+
+    fn spool(&self, stream: &mut dyn Read) -> Result<RandomAccess> {
+        Ok(self.spool.keep(stream)?)
+    }
+}

@@ -1,0 +1,153 @@
+//! Reads files of records: JSON Lines, JSON arrays and SMILA's record XML.
+
+mod buffer;
+mod files;
+mod lines;
+mod values;
+mod xml;
+
+use std::io::{self, Cursor, Read};
+use std::iter;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use pipelet_api::{Bytes, DEFAULT_NESTING_LIMIT, Text, json};
+
+use crate::{Failure, Feed, Item, Place, Portion};
+use buffer::Buffer;
+pub use files::{STDIN, read_record_files};
+
+type Stream = Box<dyn Read + Send>;
+
+/// What one record may be.
+#[derive(Clone, Copy, Debug)]
+pub struct RecordLimits {
+    pub bytes: usize,
+    pub nesting: usize,
+}
+
+impl Default for RecordLimits {
+    fn default() -> Self {
+        Self { bytes: 64 << 20, nesting: DEFAULT_NESTING_LIMIT }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum RecordError {
+    #[error("cannot be read: {0}")]
+    Io(#[from] io::Error),
+    #[error("the text is not UTF-8, at byte {}; save the file as UTF-8", .0.valid_up_to() + 1)]
+    Encoding(#[from] std::str::Utf8Error),
+    #[error("the file is not text, or is UTF-16 without a byte-order mark; unpack it, or save it as UTF-8")]
+    NotText,
+    #[error("the record is larger than the limit of {0} bytes; raise --max-record-size")]
+    Size(usize),
+    #[error("the record nests deeper than the limit of {0}; raise --max-nesting")]
+    Nesting(usize),
+    #[error("the JSON array is not closed; the file may be cut short")]
+    OpenArray,
+    #[error(transparent)]
+    Json(json::JsonError),
+    #[error(transparent)]
+    Xml(pipelet_api::xml::XmlError),
+}
+
+/// The records in `stream`, whose first character tells the format. `name` is for reports.
+pub fn read_records(name: &str, stream: impl Read + Send + 'static, limits: RecordLimits) -> Feed {
+    let input = Input { name: name.into(), limits };
+    let stream = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
+    let open = move || {
+        let feed = input.clone().open(Box::new(stream));
+        feed.unwrap_or_else(|cause| Box::new(iter::once(input.failed_portion(None, cause))))
+    };
+    Box::new(iter::once_with(open).flatten())
+}
+
+#[derive(Clone)]
+struct Input {
+    name: Text,
+    limits: RecordLimits,
+}
+
+impl Input {
+    fn open(self, stream: Stream) -> Result<Feed, RecordError> {
+        let mut buffer = Buffer::new(stream);
+        while !buffer.pending().trim_ascii_start().contains(&b'\n')
+            && buffer.pending().len() < 1024
+            && buffer.fill()?
+        {}
+        let head = buffer.pending().trim_ascii_start();
+        let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
+        Ok(match first_line {
+            _ if head.iter().take(4).any(|&byte| byte == 0) => return Err(RecordError::NotText),
+            [b'<', ..] => {
+                let (head, rest) = buffer.into_parts();
+                xml::feed(self, Cursor::new(head), rest)
+            }
+            _ if self.is_named_as_lines() && first_line != b"[" && first_line != b"{" => {
+                lines::feed(self, buffer)
+            }
+            [b'[', ..] | [b'{'] | [b'{', .., b',' | b'{' | b'['] => values::feed(self, buffer),
+            _ => lines::feed(self, buffer),
+        })
+    }
+
+    /// In such a file a first line that is broken must not change how the others are read.
+    fn is_named_as_lines(&self) -> bool {
+        let extension = self.name.rsplit('.').next().unwrap_or_default();
+        ["jsonl", "ndjson"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    }
+
+    /// A copy that shares no counter, for a portion that goes to another thread.
+    fn detached(&self) -> Self {
+        Self { name: self.name.as_str().into(), limits: self.limits }
+    }
+
+    #[inline]
+    fn json_record(&self, line: u64, bytes: Bytes) -> Item {
+        let parse = || {
+            if bytes.len() > self.limits.bytes {
+                return Err(RecordError::Size(self.limits.bytes));
+            }
+            json::parse_record(&Text::from_utf8(bytes)?, self.limits.nesting).map_err(|error| {
+                match error.problem {
+                    json::Problem::Nesting => RecordError::Nesting(self.limits.nesting),
+                    _ => RecordError::Json(error),
+                }
+            })
+        };
+        match parse() {
+            Ok(record) => Item::Record(record, self.place(Some(line))),
+            Err(cause) => self.failed(Some(line), cause),
+        }
+    }
+
+    #[inline]
+    fn place(&self, line: Option<u64>) -> Place {
+        Place { input: self.name.clone(), line }
+    }
+
+    fn failed(&self, line: Option<u64>, cause: RecordError) -> Item {
+        Item::Failed(Failure { place: self.place(line), cause: cause.to_string() })
+    }
+
+    fn failed_portion(&self, line: Option<u64>, cause: RecordError) -> Portion {
+        Box::new(iter::once(self.failed(line, cause)))
+    }
+
+    /// A feed that asks `next` for portions until it has none, or until it fails.
+    fn feed(
+        self,
+        mut next: impl FnMut(&Self) -> Result<Option<Portion>, RecordError> + Send + 'static,
+    ) -> Feed {
+        let mut ended = false;
+        Box::new(iter::from_fn(move || {
+            let portion = if ended { Ok(None) } else { next(&self) };
+            ended = !matches!(portion, Ok(Some(_)));
+            portion.unwrap_or_else(|cause| Some(self.failed_portion(None, cause)))
+        }))
+    }
+}
+
+fn count_lines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}

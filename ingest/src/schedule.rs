@@ -1,0 +1,208 @@
+//! Works through a feed on several threads, and delivers the results in the feed's order.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::{io, iter, thread};
+
+use pipelet_api::Record;
+
+use crate::{Failure, Feed, Item, Place, Portion};
+
+/// How many portions each thread may be ahead of the delivery. This is what bounds memory.
+const PORTIONS_PER_THREAD: usize = 4;
+/// What a main thread usually has, so that a pipelet can recurse as deep on any thread.
+const STACK_BYTES: usize = 8 << 20;
+
+/// What one thread does with the items that it is given.
+pub trait Worker {
+    type Output: Send;
+
+    fn record(&mut self, record: Record, place: Place);
+    fn skipped(&mut self);
+    fn failed(&mut self, failure: Failure);
+    /// The result of the items since the last call, which were consecutive.
+    fn take_output(&mut self) -> Self::Output;
+}
+
+/// Runs a worker on each of `threads` threads, this one included, until the feed ends or `deliver`
+/// breaks. It fails only if a thread cannot be started.
+pub fn in_order<W: Worker>(
+    feed: Feed,
+    threads: NonZeroUsize,
+    new_worker: impl Fn() -> W + Sync,
+    deliver: impl FnMut(W::Output) -> ControlFlow<()> + Send,
+) -> io::Result<()> {
+    let schedule = Schedule {
+        queue: Mutex::new(Queue { slots: [Slot::Listable(feed)].into(), ..Queue::default() }),
+        changed: Condvar::new(),
+        window: threads.get().saturating_mul(PORTIONS_PER_THREAD),
+        deliver: Mutex::new(deliver),
+    };
+    let work = || {
+        let _stop = StopOnDrop(&schedule);
+        schedule.work(&mut new_worker());
+    };
+    thread::scope(|scope| {
+        let _stop = StopOnDrop(&schedule);
+        for _ in 1..threads.get() {
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+        }
+        work();
+        Ok(())
+    })
+}
+
+struct Schedule<O, D> {
+    queue: Mutex<Queue<O>>,
+    changed: Condvar,
+    window: usize,
+    deliver: Mutex<D>,
+}
+
+/// All that is not yet delivered, in the order of delivery.
+struct Queue<O> {
+    slots: VecDeque<Slot<O>>,
+    next_ticket: u64,
+    sleepers: usize,
+    delivering: bool,
+    stopped: bool,
+}
+
+enum Slot<O> {
+    Listable(Feed),
+    /// A thread has taken out what was here, and will put back what it became.
+    Taken(u64),
+    Done(O),
+}
+
+type Locked<'a, O> = MutexGuard<'a, Queue<O>>;
+
+impl<O, D: FnMut(O) -> ControlFlow<()>> Schedule<O, D> {
+    fn work(&self, worker: &mut impl Worker<Output = O>) {
+        let mut queue = self.lock();
+        while !queue.stopped && (queue.delivering || !queue.slots.is_empty()) {
+            queue = if let Some(output) = queue.take_output() {
+                self.deliver(queue, output)
+            } else if let Some((ticket, feed)) = queue.take_feed(self.window) {
+                self.advance(queue, ticket, feed, worker)
+            } else {
+                queue.sleepers += 1;
+                queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
+                queue.sleepers -= 1;
+                queue
+            };
+        }
+    }
+
+    fn deliver(&self, queue: Locked<'_, O>, output: O) -> Locked<'_, O> {
+        self.unlock(queue);
+        let flow = self.deliver.lock().unwrap_or_else(PoisonError::into_inner)(output);
+        let mut queue = self.lock();
+        queue.delivering = false;
+        queue.stopped |= flow.is_break();
+        queue
+    }
+
+    fn advance(
+        &self,
+        queue: Locked<'_, O>,
+        ticket: u64,
+        mut feed: Feed,
+        worker: &mut impl Worker<Output = O>,
+    ) -> Locked<'_, O> {
+        self.unlock(queue);
+        let Some(portion) = feed.next() else {
+            drop(feed);
+            return self.replace(ticket, []);
+        };
+        self.unlock(self.replace(ticket, [Slot::Taken(ticket), Slot::Listable(feed)]));
+        let unopened = open(portion, worker);
+        let feeds = unopened.into_iter().flatten().map(Slot::Listable);
+        self.replace(ticket, iter::once(Slot::Done(worker.take_output())).chain(feeds))
+    }
+}
+
+impl<O, D> Schedule<O, D> {
+    fn lock(&self) -> Locked<'_, O> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Wakes the sleepers only if there is something left for them.
+    fn unlock(&self, queue: Locked<'_, O>) {
+        let wake = queue.sleepers > 0 && (queue.has_output() || queue.listable(self.window).is_some());
+        drop(queue);
+        if wake {
+            self.changed.notify_all();
+        }
+    }
+
+    fn replace(&self, ticket: u64, slots: impl IntoIterator<Item = Slot<O>>) -> Locked<'_, O> {
+        let mut queue = self.lock();
+        let place =
+            queue.slots.iter().position(|slot| matches!(slot, Slot::Taken(taken) if *taken == ticket));
+        let place = place.expect("only the holder of a ticket removes its slot");
+        queue.slots.remove(place);
+        for (offset, slot) in slots.into_iter().enumerate() {
+            queue.slots.insert(place + offset, slot);
+        }
+        queue
+    }
+}
+
+/// Gives the worker the items up to the first compound. Its members and the rest of the portion
+/// then go back into the queue, so that one large archive keeps every thread busy.
+fn open(mut portion: Portion, worker: &mut impl Worker) -> Option<[Feed; 2]> {
+    while let Some(item) = portion.next() {
+        match item {
+            Item::Record(record, place) => worker.record(record, place),
+            Item::Skipped => worker.skipped(),
+            Item::Failed(failure) => worker.failed(failure),
+            Item::Nested(members) => return Some([members, Box::new(iter::once(portion))]),
+        }
+    }
+    None
+}
+
+impl<O> Default for Queue<O> {
+    fn default() -> Self {
+        Self { slots: VecDeque::new(), next_ticket: 0, sleepers: 0, delivering: false, stopped: false }
+    }
+}
+
+impl<O> Queue<O> {
+    fn has_output(&self) -> bool {
+        !self.delivering && matches!(self.slots.front(), Some(Slot::Done(_)))
+    }
+
+    fn take_output(&mut self) -> Option<O> {
+        let has_output = self.has_output();
+        let Slot::Done(output) = self.slots.pop_front_if(|_| has_output)? else { return None };
+        self.delivering = true;
+        Some(output)
+    }
+
+    fn listable(&self, window: usize) -> Option<usize> {
+        self.slots.iter().take(window).position(|slot| matches!(slot, Slot::Listable(_)))
+    }
+
+    fn take_feed(&mut self, window: usize) -> Option<(u64, Feed)> {
+        let place = self.listable(window)?;
+        self.next_ticket += 1;
+        match std::mem::replace(&mut self.slots[place], Slot::Taken(self.next_ticket)) {
+            Slot::Listable(feed) => Some((self.next_ticket, feed)),
+            _ => None,
+        }
+    }
+}
+
+/// A thread that leaves, by a panic too, must not leave the others asleep.
+struct StopOnDrop<'a, O, D>(&'a Schedule<O, D>);
+
+impl<O, D> Drop for StopOnDrop<'_, O, D> {
+    fn drop(&mut self) {
+        self.0.lock().stopped = true;
+        self.0.changed.notify_all();
+    }
+}
