@@ -9,7 +9,7 @@ use millrace_ingest::CompoundLimits;
 use pipelet_api::DEFAULT_NESTING_LIMIT;
 
 /// Values are walked by recursion, and this many levels are safe on a thread's stack.
-const DEEPEST_NESTING: u64 = 2048;
+const DEEPEST_NESTING: u64 = 1024;
 const MOST_JOBS: usize = 1024;
 
 /// Runs documents and records through WS-BPEL pipelines of plugin pipelets.

@@ -61,8 +61,8 @@ impl Buffer {
         self.filled -= length;
     }
 
-    pub(super) fn into_parts(mut self) -> (Vec<u8>, Stream) {
+    pub(super) fn into_stream(mut self) -> impl Read {
         self.bytes.truncate(self.filled);
-        (self.bytes, self.stream)
+        io::Cursor::new(self.bytes).chain(self.stream)
     }
 }

@@ -2,11 +2,12 @@
 
 mod buffer;
 mod files;
+mod format;
 mod lines;
 mod values;
 mod xml;
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::iter;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -15,6 +16,7 @@ use pipelet_api::{Bytes, DEFAULT_NESTING_LIMIT, Text, json};
 use crate::{Failure, Feed, Item, Place, Portion};
 use buffer::Buffer;
 pub use files::{STDIN, read_record_files};
+use format::Format;
 
 type Stream = Box<dyn Read + Send>;
 
@@ -51,7 +53,7 @@ enum RecordError {
     Xml(pipelet_api::xml::XmlError),
 }
 
-/// The records in `stream`, whose first character tells the format. `name` is for reports.
+/// The records in `stream`, whose first lines tell the format. `name` is for reports.
 pub fn read_records(name: &str, stream: impl Read + Send + 'static, limits: RecordLimits) -> Feed {
     let input = Input { name: name.into(), limits };
     let stream = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
@@ -71,30 +73,11 @@ struct Input {
 impl Input {
     fn open(self, stream: Stream) -> Result<Feed, RecordError> {
         let mut buffer = Buffer::new(stream);
-        while !buffer.pending().trim_ascii_start().contains(&b'\n')
-            && buffer.pending().len() < 1024
-            && buffer.fill()?
-        {}
-        let head = buffer.pending().trim_ascii_start();
-        let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
-        Ok(match first_line {
-            _ if head.iter().take(4).any(|&byte| byte == 0) => return Err(RecordError::NotText),
-            [b'<', ..] => {
-                let (head, rest) = buffer.into_parts();
-                xml::feed(self, Cursor::new(head), rest)
-            }
-            _ if self.is_named_as_lines() && first_line != b"[" && first_line != b"{" => {
-                lines::feed(self, buffer)
-            }
-            [b'[', ..] | [b'{'] | [b'{', .., b',' | b'{' | b'['] => values::feed(self, buffer),
-            _ => lines::feed(self, buffer),
+        Ok(match Format::of(&mut buffer)? {
+            Format::Lines => lines::feed(self, buffer),
+            Format::Values => values::feed(self, buffer),
+            Format::Xml => xml::feed(self, buffer),
         })
-    }
-
-    /// In such a file a first line that is broken must not change how the others are read.
-    fn is_named_as_lines(&self) -> bool {
-        let extension = self.name.rsplit('.').next().unwrap_or_default();
-        ["jsonl", "ndjson"].iter().any(|known| extension.eq_ignore_ascii_case(known))
     }
 
     /// A copy that shares no counter, for a portion that goes to another thread.

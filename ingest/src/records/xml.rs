@@ -1,18 +1,18 @@
 //! SMILA's record XML.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use pipelet_api::xml::{RecordReader, XmlError};
 use quick_xml::events::Event;
 
-use super::{Input, RecordError, Stream, count_lines};
+use super::{Buffer, Input, RecordError, count_lines};
 use crate::{Feed, Item, PORTION_BYTES, Portion};
 
-pub(super) fn feed(input: Input, head: Cursor<Vec<u8>>, rest: Stream) -> Feed {
-    let encoding = declared_encoding(head.get_ref());
-    let stream = DecodeReaderBytesBuilder::new().encoding(encoding).build(head.chain(rest));
+pub(super) fn feed(input: Input, buffer: Buffer) -> Feed {
+    let encoding = declared_encoding(buffer.pending());
+    let stream = DecodeReaderBytesBuilder::new().encoding(encoding).build(buffer.into_stream());
     let meter = Meter { stream: BufReader::new(stream), line: 1, record_bytes: 0, limit: input.limits.bytes };
     let mut records = RecordReader::new(meter, input.limits.nesting);
     input.feed(move |input| {

@@ -1,0 +1,74 @@
+//! Runs the commands in the docs, and compares what they print.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::{Folder, Outcome, build, repository};
+
+fn pages() -> Vec<PathBuf> {
+    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    docs.chain([repository().join("README.md")]).collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+fn with_examples() -> Folder {
+    let folder = Folder::new();
+    let copied = Outcome::of(folder.program("cp").arg("-r").arg(repository().join("examples")).arg("."), b"");
+    copied.status(0);
+    folder
+}
+
+/// In a `console` block, a line that starts with `$` is a command, and the lines after it are its stdout.
+#[cfg(unix)]
+#[test]
+fn commands_print_what_the_docs_show() {
+    let path = format!("{}:{}", build::host().parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut count = 0;
+    for page in pages() {
+        let (text, folder) = (fs::read_to_string(&page).unwrap().replace("\\\n", ""), with_examples());
+        for session in blocks(&text, "console") {
+            for exchange in format!("\n{session}").split("\n$ ").skip(1) {
+                let (command, expected) = exchange.split_once('\n').unwrap_or((exchange, ""));
+                let command = command.replace("cargo run --release --", "millrace");
+                let outcome =
+                    Outcome::of(folder.program("sh").args(["-c", &command]).env("PATH", &path), b"");
+                assert_eq!(
+                    outcome.stdout.trim_end(),
+                    expected.trim_end(),
+                    "{}: {command}\n{}",
+                    page.display(),
+                    outcome.stderr
+                );
+                assert!(outcome.status == 0 || !expected.is_empty(), "{command}: {}", outcome.stderr);
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 5);
+}
+
+/// An `xml` block is a whole process, or activities for one.
+#[test]
+fn bpel_in_the_docs_deploys_and_runs() {
+    use crate::support::bpel::pipeline;
+    let text = fs::read_to_string(repository().join("docs/pipelines.md")).unwrap();
+    let samples: Vec<_> = blocks(&text, "xml").collect();
+    for sample in &samples {
+        let folder = Folder::new();
+        folder.write(
+            "p.bpel",
+            if sample.contains("<process") { (*sample).into() } else { pipeline("P", sample) },
+        );
+        folder.write("sub.bpel", pipeline("Sub", ""));
+        let outcome =
+            folder.run_records("p.bpel", r#"{"_recordid":"r","MimeType":"text/html","Title":"t"}"#, &[]);
+        assert_eq!(outcome.status(0).stderr.lines().count(), 1, "{}", outcome.stderr);
+    }
+    assert!(samples.len() > 2);
+}

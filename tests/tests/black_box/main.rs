@@ -1,0 +1,18 @@
+//! Black-box tests of the real binary, with really loaded bundles.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod assign;
+mod bundles;
+mod configuration;
+mod control;
+mod deployment_errors;
+mod determinism;
+mod docs;
+mod documents;
+mod failures;
+mod output;
+mod records;
+mod variables;
