@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use millrace_xml::xpath::XPath;
 use millrace_xml::{Document, QName};
-use pipelet_api::{Map, Text};
+use pipelet_api::{Map, Text, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Demand;
@@ -37,6 +37,7 @@ pub struct Program {
     pub(crate) source: Arc<Source>,
     pub(crate) activities: Vec<Activity>,
     pub(crate) slots: Vec<Slot>,
+    pub(crate) shortcuts: Vec<Shortcut>,
     pub(crate) operations: Vec<Operation>,
     /// What the start activity receives.
     pub(crate) start: Endpoint,
@@ -48,13 +49,15 @@ pub(crate) struct Activity {
     /// Where its element starts in the source.
     pub(crate) offset: usize,
     pub(crate) parent: Option<ActivityId>,
-    /// What follows it in a `sequence`.
+    /// What its frame runs once it has completed: the next in the nearest `sequence` that has one.
+    /// `None` where a scope or a branch of a loop ends.
     pub(crate) next: Option<ActivityId>,
     pub(crate) kind: Kind,
     /// The attributes that any expression can still read once this has run.
     pub(crate) demand_after: Demand,
 }
 
+#[repr(u8)]
 pub(crate) enum Kind {
     Empty,
     Exit,
@@ -137,6 +140,39 @@ pub(crate) enum Origin {
 pub(crate) struct Selection {
     pub(crate) slot: SlotId,
     pub(crate) path: Option<XPath>,
+}
+
+/// The path `$list/rec:Record[position]/rec:element[@key='key']`, which nearly every condition has.
+pub(crate) struct Shortcut {
+    pub(crate) list: SlotId,
+    pub(crate) position: Position,
+    pub(crate) element: ValueElement,
+    pub(crate) key: Text,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ValueElement {
+    Val,
+    Seq,
+    Map,
+}
+
+impl ValueElement {
+    #[inline]
+    pub(crate) fn holds(self, value: &Value) -> bool {
+        match value {
+            Value::Null => false,
+            Value::Seq(_) => matches!(self, Self::Seq),
+            Value::Map(_) => matches!(self, Self::Map),
+            _ => matches!(self, Self::Val),
+        }
+    }
+}
+
+pub(crate) enum Position {
+    Constant(f64),
+    /// A variable whose value is a number.
+    Variable(SlotId),
 }
 
 pub(crate) struct Slot {

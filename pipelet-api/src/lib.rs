@@ -52,7 +52,7 @@ pub use error::{Error, Result};
 pub use host::{Host, Level, Services};
 pub use manifest::Manifest;
 pub use pipelet::{Batch, BatchPipelet, Call, Pipelet};
-pub use record::{Bytes, Decimal, Map, Record, Seq, Text, TypeError, Value};
+pub use record::{Bytes, Decimal, Key, Map, Record, Seq, Text, TypeError, Value};
 
 #[doc(hidden)]
 pub use {abi_stable, inventory};

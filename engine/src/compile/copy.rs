@@ -34,7 +34,8 @@ impl Compiler<'_> {
             Variable::Single(slot) => End::Value(Selection { slot: *slot, path: None }),
             message => End::Message(message.clone()),
         };
-        self.join(from, self.origin(from)?, to)
+        let origin = self.origin(from)?;
+        self.join(from, origin, to)
     }
 
     fn copy(&mut self, copy: NodeRef<'_>) -> Compiled<Copy> {
@@ -60,7 +61,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn origin(&self, from: NodeRef<'_>) -> Compiled<End<Origin>> {
+    fn origin(&mut self, from: NodeRef<'_>) -> Compiled<End<Origin>> {
         if let Some(element) = from.bpel_children("literal").next() {
             let is_alone = from.optional("variable").is_none() && own_text(from).trim().is_empty();
             return if is_alone {
@@ -82,7 +83,7 @@ impl Compiler<'_> {
         })
     }
 
-    fn target(&self, to: NodeRef<'_>) -> Compiled<End<Selection>> {
+    fn target(&mut self, to: NodeRef<'_>) -> Compiled<End<Selection>> {
         if let Some(end) = self.variable_form(to, "to")? {
             return Ok(end);
         }
@@ -95,7 +96,7 @@ impl Compiler<'_> {
     }
 
     /// The form with a `variable` attribute, or `$message` alone as ODE allows. `None` is an expression.
-    fn variable_form(&self, element: NodeRef<'_>, end: &str) -> Compiled<Option<End<Selection>>> {
+    fn variable_form(&mut self, element: NodeRef<'_>, end: &str) -> Compiled<Option<End<Selection>>> {
         let (text, part, query) =
             (own_text(element), element.optional("part"), element.bpel_children("query").next());
         let name = match (element.optional("variable"), text.trim()) {

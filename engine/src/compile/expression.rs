@@ -1,12 +1,12 @@
 //! Compiles XPath against the variables in scope, and notes what it reads of records.
 
-use millrace_xml::xpath::ast::{Expr, Function, Start};
+use millrace_xml::xpath::ast::{Expr, Function, Start, Step};
 use millrace_xml::xpath::{Resolver, SyntaxErrorKind, XPath};
 use millrace_xml::{Node, NodeKind, NodeRef, QName};
 
 use super::reads::{Level, Reads};
 use super::scope::Variable;
-use super::{Compiled, Compiler, Element};
+use super::{Compiled, Compiler, Element, shortcut};
 use crate::Problem;
 use crate::data::Demand;
 use crate::problem::Hint;
@@ -26,7 +26,7 @@ impl Compiler<'_> {
     }
 
     /// XPath without a context node. The caller notes its reads.
-    pub(super) fn expression(&self, element: NodeRef<'_>) -> Compiled<XPath> {
+    pub(super) fn expression(&mut self, element: NodeRef<'_>) -> Compiled<XPath> {
         let expression = self.query(element)?;
         if needs_context(expression.syntax()) {
             Err(element.mistake(Problem::NoContext))
@@ -36,7 +36,7 @@ impl Compiler<'_> {
     }
 
     /// XPath with a context node. The caller notes its reads.
-    pub(super) fn query(&self, element: NodeRef<'_>) -> Compiled<XPath> {
+    pub(super) fn query(&mut self, element: NodeRef<'_>) -> Compiled<XPath> {
         XPath::compile(&own_text(element), &mut Names { compiler: self, element }).map_err(|error| {
             let hint = match &error.kind {
                 SyntaxErrorKind::UnknownVariable(name)
@@ -88,12 +88,12 @@ fn needs_context(expression: &Expr) -> bool {
     }
 }
 
-struct Names<'a> {
-    compiler: &'a Compiler<'a>,
+struct Names<'a, 'c> {
+    compiler: &'a mut Compiler<'c>,
     element: NodeRef<'a>,
 }
 
-impl Resolver for Names<'_> {
+impl Resolver for Names<'_, '_> {
     fn namespace(&self, prefix: &str) -> Option<&str> {
         self.element.lookup_namespace(prefix)
     }
@@ -108,5 +108,11 @@ impl Resolver for Names<'_> {
             _ => return None,
         };
         Some(slot.0)
+    }
+
+    fn shortcut(&mut self, variable: u32, steps: &[Step]) -> Option<(u32, usize)> {
+        let Compiler { shortcuts, slots, .. } = self.compiler;
+        shortcuts.push(shortcut::recognise(SlotId(variable), steps, slots)?);
+        Some((shortcuts.len() as u32 - 1, shortcut::STEPS))
     }
 }

@@ -10,6 +10,7 @@ mod messaging;
 mod pipelet;
 mod reads;
 mod scope;
+mod shortcut;
 mod snapshots;
 
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use scope::Declarations;
 
 use crate::data::Demand;
 use crate::names::{BPEL, PROC};
-use crate::program::{Activity, Kind, Operation, Slot};
+use crate::program::{Activity, Kind, Operation, Shortcut, Slot};
 use crate::source::Source;
 use crate::{ActivityId, Diagnostic, Endpoint, Problem, Program, Severity};
 
@@ -46,6 +47,7 @@ pub(crate) fn compile(
         activities: Vec::new(),
         reads: Vec::new(),
         slots: Vec::new(),
+        shortcuts: Vec::new(),
         operations: Vec::new(),
         scopes: Vec::new(),
         current: ActivityId::PROCESS,
@@ -59,10 +61,21 @@ pub(crate) fn compile(
     let failed = found.iter().any(|diagnostic| diagnostic.severity() == Severity::Error);
     diagnostics.append(&mut found);
 
-    let Compiler { mut activities, reads, slots, operations, start, .. } = compiler;
+    let Compiler { mut activities, reads, slots, shortcuts, operations, start, .. } = compiler;
     let start = start.filter(|_| !failed)?;
+    link_successors(&mut activities);
     snapshots::plan(&mut activities, &reads, filter);
-    Some(Program { name, source: Arc::clone(source), activities, slots, operations, start })
+    Some(Program { name, source: Arc::clone(source), activities, slots, shortcuts, operations, start })
+}
+
+/// The last activity of a `sequence`, and each branch of an `if`, is followed by what follows its parent.
+fn link_successors(activities: &mut [Activity]) {
+    for index in 0..activities.len() {
+        let parent = activities[index].parent.map(|parent| &activities[parent.index()]);
+        if let Some(&Activity { kind: Kind::Sequence(_) | Kind::If { .. }, next, .. }) = parent {
+            activities[index].next = activities[index].next.or(next);
+        }
+    }
 }
 
 pub(crate) fn process_name(source: &Source) -> Result<QName, Diagnostic> {
@@ -80,6 +93,7 @@ struct Compiler<'a> {
     /// For each activity, the attributes that its own expressions can read.
     reads: Vec<Demand>,
     slots: Vec<Slot>,
+    shortcuts: Vec<Shortcut>,
     operations: Vec<Operation>,
     /// The scopes around the current activity, the innermost last.
     scopes: Vec<Declarations>,

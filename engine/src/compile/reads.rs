@@ -1,7 +1,8 @@
 //! Finds which attributes of a record an expression can read. In doubt, it is all of them.
 
-use millrace_xml::xpath::ast::{Axis, Comparison, Expr, Function, NodeTest, Start, Step};
+use millrace_xml::xpath::ast::{Axis, Expr, Function, Start, Step};
 
+use super::shortcut::key_in;
 use crate::data::Demand;
 use crate::program::{Shape, Slot, SlotId};
 
@@ -103,16 +104,4 @@ impl<'a> Reads<'a> {
         step.predicates.iter().for_each(|predicate| self.existence(predicate, level));
         level
     }
-}
-
-/// The key that a predicate such as `@key='MimeType'` asks for.
-fn key_in(predicate: &Expr) -> Option<&str> {
-    let Expr::Compare(first, rest) = predicate else { return None };
-    let [(Comparison::Equal, second)] = &rest[..] else { return None };
-    let ((Expr::Literal(key), path) | (path, Expr::Literal(key))) = (&**first, second) else { return None };
-    let Expr::Path(Start::Context, steps) = path else { return None };
-    let [Step { axis: Axis::Attribute, test: NodeTest::Name(name), predicates }] = &steps[..] else {
-        return None;
-    };
-    (name.namespace.is_empty() && name.local == "key" && predicates.is_empty()).then_some(key)
 }

@@ -14,6 +14,8 @@ pub struct Handle(u32);
 pub type Handles = SmallVec<[Handle; 4]>;
 
 impl Handle {
+    pub(crate) const FIRST: Self = Self(0);
+
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize

@@ -17,6 +17,11 @@ impl Demand {
     /// Past this many keys, picking them costs more than taking all.
     const MOST_KEYS: usize = 64;
 
+    #[inline]
+    pub(crate) fn is_nothing(&self) -> bool {
+        matches!(self, Self::Only(keys) if keys.is_empty())
+    }
+
     pub(crate) fn includes(&self, key: &str) -> bool {
         match self {
             Self::Only(keys) => keys.iter().any(|known| known == key),
@@ -46,16 +51,12 @@ impl Demand {
         }
     }
 
-    /// Makes `snapshot` the demanded part of `attributes`, in their order.
+    /// The demanded part of `attributes`, in their order.
     #[inline]
-    pub(crate) fn project(&self, attributes: &Map, snapshot: &mut Map) {
+    pub(crate) fn project(&self, attributes: &Map) -> Map {
         match self {
-            Self::Only(keys) => {
-                snapshot.clear();
-                let demanded = attributes.iter().filter(|(key, _)| keys.contains(key)).take(keys.len());
-                demanded.for_each(|(key, value)| snapshot.set(key, value.clone()));
-            }
-            Self::All => snapshot.clone_from(attributes),
+            Self::Only(keys) => attributes.subset(keys),
+            Self::All => attributes.clone(),
         }
     }
 }

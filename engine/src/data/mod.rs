@@ -24,6 +24,7 @@ pub(crate) use view::View;
 
 /// The value in a slot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(usize)]
 pub(crate) enum Datum {
     #[default]
     Unset,
@@ -32,6 +33,8 @@ pub(crate) enum Datum {
     /// A simple type's value, as it was written.
     Simple(Text),
     Element(Arc<Document>),
+    /// See [`Part::CallId`].
+    CallId,
     Records(RecordList),
 }
 
@@ -40,9 +43,13 @@ pub(crate) enum Datum {
 pub struct Message(pub SmallVec<[Part; 2]>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[repr(usize)]
 pub enum Part {
     Simple(Text),
     Element(Arc<Document>),
+    /// The `id` of a `proc:ProcessorMessage`. SMILA ties a message to its blackboard by it. Here a
+    /// call has one blackboard, so it is always `<proc:ReqId>1</proc:ReqId>`.
+    CallId,
     /// Records travel as handles to the blackboard.
     Records(Handles),
 }
@@ -56,17 +63,5 @@ impl Message {
             _ => None,
         });
         records.unwrap_or_default()
-    }
-
-    /// Points the message at copies of its records, which no variable knows.
-    pub(crate) fn detach_records(&mut self, board: &mut Blackboard) {
-        for part in &mut self.0 {
-            if let Part::Records(records) = part {
-                records.retain(|record| !board.has_failed(*record));
-                records
-                    .iter_mut()
-                    .for_each(|record| *record = board.add_derived(board[*record].clone(), *record));
-            }
-        }
     }
 }

@@ -47,23 +47,48 @@ impl Entry {
 }
 
 impl RecordList {
-    /// Makes this a fresh snapshot of `records`.
+    /// The index of the record at an XPath position, if there is one.
     #[inline]
-    pub(crate) fn render(&mut self, records: &[Handle], board: &Blackboard, demand: &Demand) {
-        if self.0.len() != records.len() {
-            self.0.resize_with(records.len(), Entry::default);
-        }
-        for (entry, &handle) in self.0.iter_mut().zip(records) {
-            entry.handle = Some(handle);
-            entry.edits.clear();
-            demand.project(&board[handle], &mut entry.snapshot);
-        }
+    pub(crate) fn index_at(&self, position: f64) -> Option<usize> {
+        let whole = position as u32;
+        (f64::from(whole) == position && (1..=self.0.len()).contains(&(whole as usize)))
+            .then(|| whole as usize - 1)
+    }
+
+    /// A fresh snapshot of `records`.
+    #[inline(always)]
+    pub(crate) fn render(records: &[Handle], board: &Blackboard, demand: &Demand) -> Self {
+        let entry = |&handle| Entry {
+            handle: Some(handle),
+            snapshot: demand.project(&board[handle]),
+            edits: Vec::new(),
+        };
+        Self(match records {
+            [only] => SmallVec::from_buf([entry(only)]),
+            _ => SmallVec::from_vec(records.iter().map(entry).collect()),
+        })
+    }
+
+    /// Whether it lists just these records.
+    #[inline(always)]
+    pub(crate) fn lists(&self, records: &[Handle]) -> bool {
+        self.0.len() == records.len()
+            && self.0.iter().zip(records).all(|(entry, record)| entry.handle == Some(*record))
     }
 
     /// Writes what `assign` changed in the entries of `range` to the blackboard, and gives their records.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn merge(&mut self, range: Range<usize>, board: &mut Blackboard) -> Result<Handles, Fault> {
-        let mut handles = Handles::new();
+        if let [Entry { handle: Some(handle), edits, .. }] = &self.0[range.clone()]
+            && edits.is_empty()
+        {
+            return Ok(Handles::from_buf_and_len([*handle; 4], 1));
+        }
+        self.merge_each(range, board)
+    }
+
+    fn merge_each(&mut self, range: Range<usize>, board: &mut Blackboard) -> Result<Handles, Fault> {
+        let mut handles = Handles::with_capacity(range.len());
         let mut by_id = None;
         for entry in &mut self.0[range] {
             let handle = match entry.handle {

@@ -43,6 +43,13 @@ impl<'a> RecordNode<'a> {
         Self { list, value: None, key: None, record: NO_RECORD, facet: Facet::Element }
     }
 
+    /// The element of one attribute of the record at `index`.
+    #[inline]
+    pub(crate) fn attribute(list: &'a RecordList, index: usize, key: &Text) -> Option<(Self, &'a Value)> {
+        let (key, value) = list.0.get(index)?.snapshot.get_entry(key)?;
+        Some((Self { record: index as u32, ..Self::root(list) }.holding(Some(key), value), value))
+    }
+
     pub(crate) fn list_element(self) -> Self {
         Self::root(self.list)
     }
@@ -208,6 +215,9 @@ impl<'a> Node<'a> for RecordNode<'a> {
     #[inline]
     fn string_value(self) -> Cow<'a, str> {
         match self.facet {
+            Facet::Element | Facet::Text if let Some(Value::String(text)) = self.value => {
+                text.as_str().into()
+            }
             Facet::Element | Facet::Text => self.value.and_then(Value::to_str).unwrap_or_else(|| {
                 let mut text = String::new();
                 self.append_text(&mut text);

@@ -1,10 +1,20 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use either::Either::{Left, Right};
-use millrace_xml::{Name, Node, NodeKind, NodeRef, QName};
+use millrace_xml::{Builder, Document, Name, Node, NodeKind, NodeRef, QName};
 
 use super::{Datum, RecordNode};
+use crate::names::PROC;
+
+static CALL_ID: LazyLock<Document> = LazyLock::new(|| {
+    let mut builder = Builder::new();
+    builder.start_element(Name { namespace: PROC, prefix: "", local: "ReqId" });
+    builder.text("1");
+    builder.end_element();
+    builder.finish()
+});
 
 /// A node in any variable, so that one expression can mix XML and records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +29,7 @@ impl<'a> View<'a> {
     pub(crate) fn of(datum: &'a Datum) -> Option<Self> {
         match datum {
             Datum::Element(document) => document.root_element().map(Self::Xml),
+            Datum::CallId => CALL_ID.root_element().map(Self::Xml),
             Datum::Records(list) => Some(Self::Record(RecordNode::root(list))),
             Datum::Unset | Datum::Counter(_) | Datum::Simple(_) => None,
         }

@@ -47,14 +47,25 @@ impl Step<'_> {
         *running == 0 && (!for_each.parallel || *next > u64::from(*last))
     }
 
-    /// Makes the activity of `frame` the last of the innermost branch around it, if there is one.
-    pub(super) fn cut_branch_short(&mut self, frame: FrameId) {
-        let frames = &mut self.instance.frames;
+    /// Ends all that runs in the innermost branch around `frame`, and gives the branch's own frame.
+    /// Outside any loop it ends nothing, and gives `frame`.
+    pub(super) fn unwind_to_branch(&mut self, frame: FrameId) -> FrameId {
+        let frames = &self.instance.frames;
         let lineage: Vec<_> = std::iter::successors(Some(frame), |frame| frames[*frame].parent).collect();
-        let depth = lineage.iter().position(|frame| matches!(frames[*frame].state, State::Looping { .. }));
-        for &inner in &lineage[..depth.unwrap_or(0)] {
-            frames[inner].root = frames[inner].at;
+        let Some(depth) =
+            lineage.iter().position(|frame| matches!(frames[*frame].state, State::Looping { .. }))
+        else {
+            return frame;
+        };
+        for pair in lineage[..depth].windows(2) {
+            let (inner, scope) = (pair[0], pair[1]);
+            self.instance.frames[inner].state = State::Starting;
+            self.instance.frames.release(inner);
+            if let State::InScope(run) = self.instance.frames[scope].state {
+                self.leave_scope(run);
+            }
         }
+        lineage[depth - 1]
     }
 
     fn counter(&self, frame: FrameId, expression: &XPath) -> Result<u32, Fault> {

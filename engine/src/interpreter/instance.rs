@@ -44,8 +44,6 @@ pub enum Ending {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Frame {
     pub(super) parent: Option<FrameId>,
-    /// The frame ends when this activity completes.
-    pub(super) root: ActivityId,
     pub(super) at: ActivityId,
     /// The innermost scope around `at`.
     pub(super) scope_run: Option<ScopeRunId>,
@@ -53,6 +51,7 @@ pub(super) struct Frame {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(u32)]
 pub(super) enum State {
     /// The activity has not begun.
     Starting,
@@ -60,6 +59,8 @@ pub(super) enum State {
     StartingBranch(u32),
     /// It waits for the answer to the effect with this serial number.
     Waiting(u64),
+    /// The activity has completed, and the frame has yet to move on.
+    Completed,
     /// A scope whose body is running.
     InScope(ScopeRunId),
     /// A `forEach`, with the counter values that are still to start and the branches that run.
@@ -94,6 +95,12 @@ impl Instance {
         !self.yielded.is_empty()
     }
 
+    /// Whether all of it waits, has yielded or has ended.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.ready.is_empty()
+    }
+
     /// The requests that have had no reply.
     pub fn unanswered(&self) -> impl Iterator<Item = RequestId> {
         let waiting = self.inbox.iter().map(|(request, _)| *request);
@@ -124,11 +131,11 @@ impl Instance {
     pub(super) fn add_frame(
         &mut self,
         parent: Option<FrameId>,
-        root: ActivityId,
+        at: ActivityId,
         scope_run: Option<ScopeRunId>,
     ) -> FrameId {
         let frame = self.frames.acquire();
-        self.frames[frame] = Frame { parent, root, at: root, scope_run, state: State::Starting };
+        self.frames[frame] = Frame { parent, at, scope_run, state: State::Starting };
         frame
     }
 
@@ -153,8 +160,7 @@ impl Instance {
 
 impl Default for Frame {
     fn default() -> Self {
-        let root = ActivityId::PROCESS;
-        Self { parent: None, root, at: root, scope_run: None, state: State::Starting }
+        Self { parent: None, at: ActivityId::PROCESS, scope_run: None, state: State::Starting }
     }
 }
 

@@ -11,6 +11,8 @@ mod messaging;
 mod pipelet;
 mod rewrite;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use serde::{Deserialize, Serialize};
@@ -51,8 +53,10 @@ pub enum Effect {
         endpoint: Endpoint,
         message: Message,
     },
+    /// With `is_last`, the instance will do nothing more but end.
     Reply {
         request: RequestId,
         message: Message,
+        is_last: bool,
     },
 }

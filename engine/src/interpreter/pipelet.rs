@@ -1,51 +1,42 @@
 //! `proc:invokePipelet`.
 
-use millrace_xml::xpath::{Environment, number_to_string};
+use millrace_xml::xpath::number_to_string;
 
 use super::instance::FrameId;
-use super::machine::Progress;
 use super::variables::uninitialised;
 use super::{Effect, Step};
 use crate::data::Datum;
 use crate::program::{Kind, PipeletCall};
-use crate::{Fault, Handle};
+use crate::{ActivityId, Fault, Handle};
 
 impl Step<'_> {
-    #[inline]
-    pub(super) fn call_pipelet(&mut self, frame: FrameId, call: &PipeletCall) -> Result<Progress, Fault> {
-        let index =
-            call.index.map(|index| self.variables(frame).variable(index.0).map(|index| index.to_number()));
-        let index = index.transpose()?;
+    #[inline(always)]
+    pub(super) fn call_pipelet(
+        &mut self,
+        frame: FrameId,
+        activity: ActivityId,
+        call: &PipeletCall,
+    ) -> Result<Effect, Fault> {
+        let position = call.index.map(|index| self.variables(frame).number(index)).transpose()?;
         let (Datum::Records(list), board) = self.datum_and_board(frame, call.input.records) else {
             return Err(uninitialised(self.program, call.input.records));
         };
-        let count = list.0.len();
-        let range = match index.map(|index| (index, index as usize)) {
-            None => 0..count,
-            Some((index, whole)) if whole as f64 == index && (1..=count).contains(&whole) => whole - 1..whole,
-            Some((index, _)) => {
-                let cause =
-                    format!("the index is {}, but the input has {count} records", number_to_string(index));
-                return Err(Fault::standard("selectionFailure", cause));
-            }
+        let range = match position {
+            None => 0..list.0.len(),
+            Some(position) if let Some(index) = list.index_at(position) => index..index + 1,
+            Some(position) => return Err(no_record_at(position, list.0.len())),
         };
         let records = list.merge(range, board)?;
-        let activity = self.instance.frames[frame].at;
-        let ticket = self.instance.issue_ticket(frame);
-        self.effects.push(Effect::CallPipelet { ticket, activity, records });
-        Ok(Progress::Blocked)
+        Ok(Effect::CallPipelet { ticket: self.instance.issue_ticket(frame), activity, records })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pipelet_returned(
         &mut self,
         frame: FrameId,
         records: &[Handle],
         failures: Vec<(Handle, Fault)>,
-    ) -> Result<Progress, Fault> {
-        if !failures.is_empty() {
-            self.fail_records(frame, records, failures)?;
-        }
+    ) -> Result<(), Fault> {
         let kind = &self.program.activity(self.instance.frames[frame].at).kind;
         if let Kind::Pipelet(PipeletCall { input, output: Some(output), .. }) = kind {
             if input != output {
@@ -53,7 +44,11 @@ impl Step<'_> {
             }
             self.render(frame, output.records, records);
         }
-        Ok(Progress::Completed)
+        if !failures.is_empty() {
+            return self.fail_records(frame, records, failures);
+        }
+        self.go_on(frame);
+        Ok(())
     }
 
     /// An uncaught `proc:pipeletError` costs only its record, so it stops only the work that has no
@@ -72,9 +67,15 @@ impl Step<'_> {
         if let Some((_, fault)) = self.board.failures().last().filter(|_| self.board.all_have_failed()) {
             return Err(fault.clone());
         }
-        if records.iter().all(|record| self.board.has_failed(*record)) {
-            self.cut_branch_short(frame);
-        }
+        let has_no_record_left = records.iter().all(|record| self.board.has_failed(*record));
+        let frame = if has_no_record_left { self.unwind_to_branch(frame) } else { frame };
+        self.go_on(frame);
         Ok(())
     }
+}
+
+#[cold]
+fn no_record_at(position: f64, count: usize) -> Fault {
+    let cause = format!("the index is {}, but the input has {count} records", number_to_string(position));
+    Fault::standard("selectionFailure", cause)
 }

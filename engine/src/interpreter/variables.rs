@@ -5,8 +5,8 @@ use millrace_xml::xpath::{Environment, NodeSet, Value};
 use super::Step;
 use super::arena::Arena;
 use super::instance::{FrameId, ScopeRun, ScopeRunId};
-use crate::data::{Datum, RecordList, View};
-use crate::program::{Shape, SlotId};
+use crate::data::{Datum, RecordList, RecordNode, View};
+use crate::program::{Position, Shape, Shortcut, SlotId};
 use crate::{Blackboard, Fault, Handle, Program};
 
 /// The variables that one frame can see.
@@ -24,12 +24,17 @@ impl<'a> Variables<'a> {
         Self { stand_in: Some((slot, datum)), ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(self, slot: SlotId) -> (ScopeRunId, usize) {
         let slot = self.program.slot(slot);
-        let mut outwards = std::iter::successors(self.innermost, |run| self.scope_runs[*run].parent);
-        let run = outwards.find(|run| self.scope_runs[*run].scope == slot.scope);
-        (run.expect("the compiler resolves variables only in enclosing scopes"), slot.offset)
+        let mut run = self.innermost;
+        loop {
+            let id = run.expect("the compiler resolves variables only in enclosing scopes");
+            if self.scope_runs[id].scope == slot.scope {
+                return (id, slot.offset);
+            }
+            run = self.scope_runs[id].parent;
+        }
     }
 
     #[inline]
@@ -47,6 +52,14 @@ impl<'a> Variables<'a> {
         match self.get(slot) {
             Datum::Unset => Err(uninitialised(self.program, slot)),
             datum => Ok(datum),
+        }
+    }
+
+    #[inline]
+    pub(super) fn number(self, slot: SlotId) -> Result<f64, Fault> {
+        match self.get(slot) {
+            Datum::Counter(counter) => Ok(f64::from(*counter)),
+            _ => self.variable(slot.0).map(|value| value.to_number()),
         }
     }
 }
@@ -75,6 +88,18 @@ impl<'a> Environment<'a> for Variables<'a> {
             }
         })
     }
+
+    #[inline(always)]
+    fn look_up(&self, shortcut: u32) -> Result<Option<View<'a>>, Fault> {
+        let Shortcut { list, position, element, key } = &self.program.shortcuts[shortcut as usize];
+        let Datum::Records(list) = self.read(*list)? else { return Ok(None) };
+        let position = match *position {
+            Position::Constant(position) => position,
+            Position::Variable(slot) => self.number(slot)?,
+        };
+        let found = list.index_at(position).and_then(|index| RecordNode::attribute(list, index, key));
+        Ok(found.filter(|(_, value)| element.holds(value)).map(|(node, _)| View::Record(node)))
+    }
 }
 
 impl Step<'_> {
@@ -85,7 +110,7 @@ impl Step<'_> {
     }
 
     /// A slot's value, and beside it the blackboard, which the value may refer to.
-    #[inline]
+    #[inline(always)]
     pub(super) fn datum_and_board(&mut self, frame: FrameId, slot: SlotId) -> (&mut Datum, &mut Blackboard) {
         let (run, offset) = self.variables(frame).locate(slot);
         (&mut self.instance.scope_runs[run].values[offset], self.board)
@@ -97,15 +122,12 @@ impl Step<'_> {
     }
 
     /// Makes `slot` a snapshot of `records`, with the attributes that can still be read.
-    #[inline]
+    #[inline(always)]
     pub(super) fn render(&mut self, frame: FrameId, slot: SlotId, records: &[Handle]) {
         let demand = &self.program.activity(self.instance.frames[frame].at).demand_after;
-        let (datum, board) = self.datum_and_board(frame, slot);
-        if !matches!(datum, Datum::Records(_)) {
-            *datum = Datum::Records(RecordList::default());
-        }
-        if let Datum::Records(list) = datum {
-            list.render(records, board, demand);
+        match self.datum_and_board(frame, slot) {
+            (Datum::Records(list), _) if demand.is_nothing() && list.lists(records) => {}
+            (datum, board) => *datum = Datum::Records(RecordList::render(records, board, demand)),
         }
     }
 }

@@ -43,7 +43,7 @@ impl Call<'_> {
     }
 
     /// The event that tells the caller the result.
-    #[inline]
+    #[inline(always)]
     pub(super) fn into_event(self, fates: Fates, board: &mut Blackboard) -> Event {
         if fates.is_empty() {
             return Event::PipeletReturned {
@@ -84,7 +84,7 @@ fn apply(input: &[Handle], mut fates: Fates, board: &mut Blackboard) -> (Handles
 
 struct Collector<'a> {
     places: &'a [usize],
-    allowance: Allowance,
+    allowance: Allowance<'a>,
     fates: &'a mut Fates,
 }
 
@@ -108,7 +108,7 @@ impl Outcomes for Collector<'_> {
     }
 
     fn time_left(&self) -> Duration {
-        self.allowance.time_left()
+        self.allowance.0.time_left(self.allowance.1)
     }
 }
 
@@ -139,7 +139,7 @@ impl Loan {
     pub(super) fn process(&mut self, call: &Call<'_>, allowance: Allowance) {
         let size = if call.pipelet.takes_batches() { self.records.len().max(1) } else { 1 };
         for (records, places) in self.records.chunks_mut(size).zip(self.places.chunks(size)) {
-            if allowance.time_left().is_zero() {
+            if allowance.0.time_left(allowance.1).is_zero() {
                 break;
             }
             call.process(records, places, allowance, &mut self.fates);

@@ -32,14 +32,14 @@ impl Clock {
         if self.grouping == Grouping::Independent { origin.index() } else { 0 }
     }
 
-    /// How long work on these input records may take from now.
-    #[inline]
-    pub(super) fn allowance(&self, origins: impl Iterator<Item = Handle>) -> Allowance {
-        let spent = origins.filter_map(|origin| self.spent.get(self.account(origin))).min();
-        Allowance {
-            since: self.last_reading,
-            length: self.timeout.saturating_sub(spent.copied().unwrap_or_default()),
-        }
+    /// How much longer work on these input records may take.
+    pub(super) fn time_left(&self, origins: &[Handle]) -> Duration {
+        let spent = origins
+            .iter()
+            .map(|origin| self.spent.get(self.account(*origin)).copied().unwrap_or_default())
+            .min();
+        let unbooked = Instant::now_without_cache_update().duration_since(self.last_reading);
+        self.timeout.saturating_sub(spent.unwrap_or_default() + unbooked.into())
     }
 
     /// It moves every few milliseconds, so most calls leave nothing to charge.
@@ -49,7 +49,7 @@ impl Clock {
     }
 
     /// Shares the time since the last reading among these input records, and gives those that have none left.
-    pub(super) fn charge(&mut self, origins: impl ExactSizeIterator<Item = Handle>) -> Vec<Handle> {
+    pub(super) fn charge(&mut self, origins: &[Handle]) -> Vec<Handle> {
         let now = Instant::now_without_cache_update();
         let elapsed = Duration::from(now.duration_since(std::mem::replace(&mut self.last_reading, now)));
         let share = elapsed / origins.len().max(1) as u32;
@@ -59,18 +59,9 @@ impl Clock {
             self.spent[account] += share;
             self.spent[account] >= self.timeout
         };
-        origins.filter(is_overdue).collect()
+        origins.iter().copied().filter(is_overdue).collect()
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Allowance {
-    since: Instant,
-    length: Duration,
-}
-
-impl Allowance {
-    pub(super) fn time_left(self) -> Duration {
-        self.length.saturating_sub(Instant::now_without_cache_update().duration_since(self.since).into())
-    }
-}
+/// The clock, and the input records whose time a pipelet is using.
+pub(super) type Allowance<'a> = (&'a Clock, &'a [Handle]);

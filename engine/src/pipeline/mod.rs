@@ -5,6 +5,7 @@ mod call;
 mod clock;
 mod cores;
 mod deploy;
+mod dispatcher;
 mod instances;
 mod parallel;
 mod profile;

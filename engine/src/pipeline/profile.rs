@@ -36,6 +36,12 @@ impl Profile {
         self.rows[process][activity.index()].time += time;
     }
 
+    #[inline(never)]
+    fn start(&mut self, activity: ActivityId) {
+        self.rows[self.process][activity.index()].runs += 1;
+        self.running = Some((activity, self.pause()));
+    }
+
     /// Stops the time of the activity that started last.
     pub(super) fn pause(&mut self) -> Instant {
         let now = Instant::now();
@@ -50,9 +56,11 @@ impl Profile {
     }
 }
 
-impl Observer for Profile {
+impl Observer for Option<Profile> {
+    #[inline]
     fn starting(&mut self, activity: ActivityId) {
-        self.rows[self.process][activity.index()].runs += 1;
-        self.running = Some((activity, self.pause()));
+        if let Some(profile) = self {
+            profile.start(activity);
+        }
     }
 }

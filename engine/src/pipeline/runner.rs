@@ -1,20 +1,14 @@
 //! Makes calls of a pipeline, one after another, on one thread.
 
-use std::slice;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use millrace_xml::{Builder, Document, Name};
 use pipelet_api::Record;
 
-use super::call::{Call, Fates, Loan};
-use super::clock::Clock;
-use super::instances::Instances;
-use super::parallel::{self, Costs};
+use super::call::Call;
+use super::dispatcher::Dispatcher;
+use super::instances::{Instances, Invocation, MAIN, Mail, Running, answer};
 use super::profile::{ActivityTime, Profile};
 use super::{Cores, Pipeline};
-use crate::names::PROC;
-use crate::{ActivityId, Blackboard, Fault, Handle, Handles, Message, Part};
+use crate::interpreter::{Effect, Event, RequestId, Step};
+use crate::{Blackboard, Fault, Handle, Handles, Message, Part};
 
 /// Why the records of a call are together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,242 +29,181 @@ pub struct RecordFailure {
     pub fault: Fault,
 }
 
+/// Takes each record of the reply, with the place of the input record that it came from.
+type Results<'a> = &'a mut dyn FnMut(usize, Record);
+
 /// Calls a pipeline. It keeps its memory from call to call.
 pub struct Runner<'p> {
     pipeline: &'p Pipeline,
-    cores: &'p Cores,
-    grouping: Grouping,
-    request_id: Arc<Document>,
     board: Blackboard,
-    input_count: usize,
     instances: Instances<'p>,
-    wave: Vec<Call<'p>>,
-    clock: Clock,
-    costs: Costs,
-    /// Input records that ran out of time on their own.
-    overdue: Vec<(Handle, Fault)>,
+    dispatcher: Dispatcher<'p>,
+    /// The pipelet calls that parallel branches wait for.
+    waiting: Vec<Call<'p>>,
 }
 
 impl<'p> Runner<'p> {
     pub fn new(pipeline: &'p Pipeline, cores: &'p Cores, grouping: Grouping) -> Self {
         Self {
             pipeline,
-            cores,
-            grouping,
-            request_id: Arc::new(request_id()),
             board: Blackboard::default(),
-            input_count: 0,
             instances: Instances::new(pipeline),
-            wave: Vec::new(),
-            clock: Clock::new(pipeline.timeout, grouping),
-            costs: Costs::new(pipeline),
-            overdue: Vec::new(),
+            dispatcher: Dispatcher::new(pipeline, cores, grouping),
+            waiting: Vec::new(),
         }
     }
 
     /// Times each activity from now on.
     pub fn start_profile(&mut self) {
-        self.instances.profile = Some(Profile::new(self.pipeline));
+        self.dispatcher.profile = Some(Profile::new(self.pipeline));
     }
 
     /// A row for each activity, in the same order from every runner.
     pub fn profile(&self) -> impl Iterator<Item = &ActivityTime> {
-        self.instances.profile.iter().flat_map(Profile::rows)
+        self.dispatcher.profile.iter().flat_map(Profile::rows)
     }
 
-    /// Makes one call. Its [results](Self::results) and [failures](Self::failures) last until the next.
-    pub fn call(&mut self, records: impl IntoIterator<Item = Record>) {
-        self.clear();
+    /// Makes one call. `results` gets the records as they are when the pipeline replies, and the
+    /// failures come back in the order of the input.
+    #[inline]
+    pub fn call(
+        &mut self,
+        records: impl IntoIterator<Item = Record>,
+        results: Results<'_>,
+    ) -> Vec<RecordFailure> {
         let mut handles = Handles::new();
         records.into_iter().for_each(|record| handles.push(self.board.add_input(record)));
-        self.input_count = handles.len();
-        self.clock.restart();
-        let parts = [Part::Element(Arc::clone(&self.request_id)), Part::Records(handles)];
-        self.instances.start(Message(parts.into()), &mut self.board);
-        if let Err(timeout) = self.run_to_end() {
+        let input_count = handles.len();
+        self.dispatcher.restart();
+        let message = Message([Part::CallId, Part::Records(handles)].into());
+        if let Err(timeout) = self.run(Event::Start { request: RequestId(0), message }, results) {
             self.instances.fault.get_or_insert(timeout);
+            self.instances.abandon_all();
+            self.waiting.clear();
         }
-    }
-
-    /// Lets go of the last call's records.
-    #[inline]
-    pub fn clear(&mut self) {
+        let all_is_well = self.board.failures().is_empty()
+            && self.dispatcher.overdue.is_empty()
+            && self.instances.fault.is_none();
+        let failures = if all_is_well { Vec::new() } else { self.take_failures(input_count) };
         self.board.clear();
-        self.overdue.clear();
-        self.instances.reply = None;
+        failures
     }
 
-    /// The records of the reply, each with the place of the input record that it came from.
-    #[inline]
-    pub fn results(&self) -> impl Iterator<Item = (usize, &Record)> {
-        let replied = self.instances.reply.as_ref().map_or(&[][..], Message::records).iter().copied();
-        let live = replied.filter(|record| is_live(&self.board, &self.overdue, *record));
-        live.map(|record| (self.board.origin(record).index(), &self.board[record]))
-    }
-
-    /// In the order of the input. A fault that ends the call fails each input that has not failed yet.
-    #[inline]
-    pub fn failures(&self) -> Vec<RecordFailure> {
-        if self.board.failures().is_empty() && self.overdue.is_empty() && self.instances.fault.is_none() {
-            return Vec::new();
+    /// The error is a timeout of the whole call.
+    fn run(&mut self, start: Event, results: Results<'_>) -> Result<(), Fault> {
+        let (mut to, mut event) = (MAIN, start);
+        loop {
+            self.step(to, event, results)?;
+            while self.instances.mail.is_empty() && !self.waiting.is_empty() {
+                self.call_waiting()?;
+            }
+            (to, event) = if let Some(next) = self.instances.next_event() {
+                next
+            } else if let Some(next) = self.instances.next_to_resume() {
+                self.dispatcher.check_time()?;
+                (next, Event::Resume)
+            } else {
+                return Ok(());
+            };
         }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, index: usize, event: Event, results: Results<'_>) -> Result<(), Fault> {
+        let running_alone = self.instances.has_only_main();
+        let Self { instances: Instances { running, mail, .. }, dispatcher, waiting, .. } = self;
+        let Running { process, instance, caller, depth, .. } = &mut running[index];
+        if instance.ending().is_some() && !matches!(event, Event::Start { .. }) {
+            return Ok(());
+        }
+        let (process, deployed) = (*process, &self.pipeline.processes[*process]);
+        if let Some(profile) = &mut dispatcher.profile {
+            profile.process = process;
+        }
+        let mut step = Step::new(&deployed.program, instance, &mut self.board);
+        step.accept(event);
+        while let Some(effect) = step.next_effect(&mut dispatcher.profile) {
+            match effect {
+                Effect::CallPipelet { ticket, activity, records } => {
+                    let pipelet =
+                        &deployed.pipelet(activity).expect("deployment configures every pipelet").instance;
+                    let call = Call { caller: index, ticket, process, activity, pipelet, records };
+                    // With nothing that could run beside it, the call need not wait for company.
+                    if step.instance.is_settled() && waiting.is_empty() && mail.is_empty() {
+                        let fates = dispatcher.call(&call, step.board)?;
+                        let returned = call.into_event(fates, step.board);
+                        step.accept(returned);
+                    } else {
+                        waiting.push(call);
+                    }
+                }
+                Effect::Invoke { ticket, endpoint, message } => {
+                    mail.push_back((
+                        index,
+                        Mail::From(Invocation { ticket, process, depth: *depth, endpoint, message }),
+                    ));
+                }
+                Effect::Reply { message, is_last, .. } => match caller.take() {
+                    Some((caller, ticket)) => mail.push_back(answer(caller, ticket, Ok(message))),
+                    None => {
+                        dispatcher.profile.as_mut().map(Profile::pause);
+                        let is_final = is_last && running_alone && mail.is_empty();
+                        hand_over(message.records(), is_final, step.board, dispatcher, results);
+                    }
+                },
+            }
+        }
+        dispatcher.profile.as_mut().map(Profile::pause);
+        self.instances.settle(index);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn call_waiting(&mut self) -> Result<(), Fault> {
+        self.waiting.retain(|call| self.instances.running[call.caller].instance.awaits(call.ticket));
+        let fates = self.dispatcher.call_all(&self.waiting, &mut self.board)?;
+        for (call, fates) in self.waiting.drain(..).zip(fates) {
+            self.instances.mail.push_back((call.caller, Mail::To(call.into_event(fates, &mut self.board))));
+        }
+        Ok(())
+    }
+
+    /// A fault that ended the call fails each input that has not failed already.
+    #[cold]
+    fn take_failures(&mut self, input_count: usize) -> Vec<RecordFailure> {
         let failure = |record: Handle, fault: &Fault| RecordFailure {
             input: self.board.origin(record).index(),
             id: self.board[record].id().map(Into::into),
             fault: fault.clone(),
         };
-        let own = self.board.failures().iter().chain(&self.overdue);
+        let own = self.board.failures().iter().chain(&self.dispatcher.overdue);
         let mut failures: Vec<_> = own.map(|(record, fault)| failure(*record, fault)).collect();
-        if let Some(fault) = &self.instances.fault {
-            let mut explained = vec![false; self.input_count];
-            failures.iter().for_each(|known| explained[known.input] = true);
-            let inputs = self.board.handles().zip(explained).filter(|(_, explained)| !explained);
-            failures.extend(inputs.map(|(input, _)| failure(input, fault)));
+        if let Some(fault) = self.instances.fault.take() {
+            let lost = self.board.handles().take(input_count).filter(|input| !self.board.has_failed(*input));
+            failures.extend(lost.map(|input| failure(input, &fault)));
         }
         failures.sort_by_key(|failure| failure.input);
         failures
     }
-
-    /// The error is a timeout of the whole call.
-    #[inline]
-    fn run_to_end(&mut self) -> Result<(), Fault> {
-        loop {
-            match self.instances.calls.len() {
-                0 if !self.instances.resume(&mut self.board) => return Ok(()),
-                0 => {
-                    let inputs = self.board.handles().take(1).collect();
-                    self.charge(inputs, 0, ActivityId::PROCESS)?;
-                }
-                1 => self.instances.calls.pop().map_or(Ok(()), |call| self.call_here(call))?,
-                _ => self.run_wave()?,
-            }
-        }
-    }
-
-    /// Makes the waiting calls of parallel branches, and moves to idle cores as soon as there are any.
-    fn run_wave(&mut self) -> Result<(), Fault> {
-        let mut wave = std::mem::replace(&mut self.instances.calls, std::mem::take(&mut self.wave));
-        wave.retain(|call| self.instances.awaits(call));
-        let mut cost = self.costs.highest(wave.iter());
-        if parallel::useful_helpers(wave.len(), cost) > 0 && !parallel::are_disjoint(&wave) {
-            cost = Duration::ZERO;
-        }
-        let (start, mut fates) = (Instant::now(), Vec::with_capacity(wave.len()));
-        while let Some(call) = wave.get(fates.len()) {
-            let rest = &wave[fates.len()..];
-            match self.cores.borrow(parallel::useful_helpers(rest.len(), cost)) {
-                Some(helpers) => fates.extend(self.process_in_parallel(rest, helpers.count)?),
-                None => fates.push(self.process(call)?),
-            }
-        }
-        let average = start.elapsed() / wave.len().max(1) as u32;
-        for (call, fates) in wave.drain(..).zip(fates) {
-            self.costs.note(&call, average);
-            self.answer(call, fates);
-        }
-        self.wave = wave;
-        Ok(())
-    }
-
-    fn process_in_parallel(&mut self, calls: &[Call<'p>], helpers: usize) -> Result<Vec<Fates>, Fault> {
-        let first: Handles = self.board.handles().take(1).collect();
-        let allowance = self.clock.allowance(first.iter().copied());
-        let outcomes = parallel::process(calls, &mut self.board, helpers, allowance);
-        if let Some(profile) = &mut self.instances.profile {
-            calls
-                .iter()
-                .zip(&outcomes)
-                .for_each(|(call, (_, time))| profile.add(call.process, call.activity, *time));
-        }
-        self.charge(first, calls[0].process, calls[0].activity)?;
-        Ok(outcomes.into_iter().map(|(fates, _)| fates).collect())
-    }
-
-    #[inline]
-    fn call_here(&mut self, call: Call<'p>) -> Result<(), Fault> {
-        if self.instances.awaits(&call) {
-            let fates = self.process(&call)?;
-            self.answer(call, fates);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn answer(&mut self, call: Call<'p>, fates: Fates) {
-        let (caller, event) = (call.caller, call.into_event(fates, &mut self.board));
-        self.instances.deliver(caller, event, &mut self.board);
-    }
-
-    #[inline]
-    fn process(&mut self, call: &Call<'p>) -> Result<Fates, Fault> {
-        let start = self.instances.profile.is_some().then(Instant::now);
-        let fates =
-            if call.pipelet.takes_batches() { self.process_together(call) } else { self.process_each(call) };
-        if let Some((profile, start)) = self.instances.profile.as_mut().zip(start) {
-            profile.add(call.process, call.activity, start.elapsed());
-        }
-        fates
-    }
-
-    #[inline]
-    fn process_each(&mut self, call: &Call<'p>) -> Result<Fates, Fault> {
-        let mut fates = Fates::new();
-        for (place, &record) in call.records.iter().enumerate() {
-            if is_live(&self.board, &self.overdue, record) {
-                let (origin, known_fates) = (self.board.origin(record), fates.len());
-                let allowance = self.clock.allowance([origin].into_iter());
-                call.process(slice::from_mut(&mut self.board[record]), &[place], allowance, &mut fates);
-                if self.clock.has_moved()
-                    && self.charge([origin].into_iter().collect(), call.process, call.activity)?
-                {
-                    fates.truncate(known_fates);
-                }
-            }
-        }
-        Ok(fates)
-    }
-
-    fn process_together(&mut self, call: &Call<'p>) -> Result<Fates, Fault> {
-        let mut loan =
-            Loan::take(call, &mut self.board, |board, record| is_live(board, &self.overdue, record));
-        let origins: Handles =
-            loan.places.iter().map(|place| self.board.origin(call.records[*place])).collect();
-        loan.process(call, self.clock.allowance(origins.iter().copied()));
-        let fates = loan.give_back(call, &mut self.board);
-        self.charge(origins, call.process, call.activity).map(|_| fates)
-    }
-
-    /// Books the time since the last reading to these input records. Tells whether any ran out of it.
-    #[cold]
-    fn charge(&mut self, origins: Handles, process: usize, activity: ActivityId) -> Result<bool, Fault> {
-        let mut overdue = self.clock.charge(origins.into_iter());
-        if overdue.is_empty() {
-            return Ok(false);
-        }
-        let cause =
-            format!("the call took longer than pipeline.timeout, which is {:?}", self.pipeline.timeout);
-        let fault = Fault::engine("timeout", cause)
-            .raised_at(self.pipeline.processes[process].program.describe(activity));
-        if self.grouping == Grouping::Together {
-            return Err(fault);
-        }
-        overdue.dedup();
-        self.overdue.extend(overdue.into_iter().map(|origin| (origin, fault.clone())));
-        Ok(true)
-    }
 }
 
+/// Moves the reply's records out if nothing can use them again, and otherwise copies them.
 #[inline]
-fn is_live(board: &Blackboard, overdue: &[(Handle, Fault)], record: Handle) -> bool {
-    !board.has_failed(record) && overdue.iter().all(|(origin, _)| *origin != board.origin(record))
-}
-
-/// SMILA ties a message to its blackboard by this number. Here a call has one blackboard, and a
-/// constant keeps the output the same whichever thread makes the call.
-fn request_id() -> Document {
-    let mut builder = Builder::new();
-    builder.start_element(Name { namespace: PROC, prefix: "", local: "ReqId" });
-    builder.text("1");
-    builder.end_element();
-    builder.finish()
+fn hand_over(
+    records: &[Handle],
+    is_final: bool,
+    board: &mut Blackboard,
+    dispatcher: &Dispatcher<'_>,
+    results: Results<'_>,
+) {
+    let may_move = is_final && records.is_sorted_by(|left, right| left < right);
+    for &record in records {
+        if dispatcher.is_live(board, record) {
+            let origin = board.origin(record).index();
+            results(
+                origin,
+                if may_move { std::mem::take(&mut board[record]) } else { board[record].clone() },
+            );
+        }
+    }
 }

@@ -8,6 +8,10 @@ use pipelet_api::json::RecordWriter;
 use super::output::{Cause, Failed, Output};
 use super::profile::Profile;
 
+/// Records are read, processed and written in stages of about this many. Each stage's code then
+/// stays in the processor's caches and predictors.
+const STAGE_RECORDS: usize = 64;
+
 /// What all workers share.
 pub(super) struct Job<'a> {
     pub(super) pipeline: &'a Pipeline,
@@ -27,6 +31,9 @@ pub(super) struct Worker<'a> {
     waiting: Vec<Record>,
     /// The rank and place of each waiting record.
     places: Vec<(u64, Place)>,
+    /// Each with the place of its input among the waiting records.
+    results: Vec<(usize, Record)>,
+    stage_size: usize,
     output: Output,
 }
 
@@ -36,26 +43,39 @@ impl<'a> Worker<'a> {
         if job.profile.is_some() {
             runner.start_profile();
         }
-        Self { job, runner, core: None, waiting: Vec::new(), places: Vec::new(), output: Output::default() }
+        Self {
+            job,
+            runner,
+            core: None,
+            waiting: Vec::new(),
+            places: Vec::new(),
+            results: Vec::new(),
+            stage_size: job.bulk_size * STAGE_RECORDS.div_ceil(job.bulk_size),
+            output: Output::default(),
+        }
     }
 
-    fn call(&mut self) {
+    fn work_off(&mut self) {
         self.core.get_or_insert_with(|| self.job.cores.occupy());
-        self.runner.call(self.waiting.drain(..));
+        let Output { lines, failures, counts } = &mut self.output;
         let mut fail = |input: usize, id, cause| {
             let (rank, place) = self.places[input].clone();
-            self.output.failures.push(Failed { rank, place, id, cause });
+            failures.push(Failed { rank, place, id, cause });
         };
-        for failure in self.runner.failures() {
-            fail(failure.input, failure.id, Cause::Pipeline(failure.fault));
-        }
-        for (input, record) in self.runner.results() {
-            match self.output.lines.push(record, &self.job.writer) {
-                Ok(()) => self.output.counts.written += 1,
-                Err(cause) => fail(input, record.id().map(Into::into), Cause::Transfer(cause.to_string())),
+        let mut waiting = self.waiting.drain(..);
+        for first in (0..self.places.len()).step_by(self.job.bulk_size) {
+            let keep = &mut |input, record| self.results.push((first + input, record));
+            for failure in self.runner.call(waiting.by_ref().take(self.job.bulk_size), keep) {
+                fail(first + failure.input, failure.id, Cause::Pipeline(failure.fault));
             }
         }
-        self.runner.clear();
+        for (input, record) in &self.results {
+            match lines.push(record, &self.job.writer) {
+                Ok(()) => counts.written += 1,
+                Err(cause) => fail(*input, record.id().map(Into::into), Cause::Transfer(cause.to_string())),
+            }
+        }
+        self.results.clear();
         self.places.clear();
     }
 }
@@ -71,8 +91,8 @@ impl millrace_ingest::Worker for Worker<'_> {
         self.output.counts.read += 1;
         self.waiting.push(record);
         self.places.push((self.output.counts.read, place));
-        if self.waiting.len() == self.job.bulk_size {
-            self.call();
+        if self.waiting.len() == self.stage_size {
+            self.work_off();
         }
     }
 
@@ -92,7 +112,7 @@ impl millrace_ingest::Worker for Worker<'_> {
 
     fn take_output(&mut self) -> Output {
         if !self.waiting.is_empty() {
-            self.call();
+            self.work_off();
         }
         self.core = None;
         self.output.failures.sort_by_key(|failed| failed.rank);

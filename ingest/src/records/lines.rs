@@ -1,7 +1,7 @@
 //! JSON Lines: a record on each line, so that a broken one costs only that line.
 
 use memchr::{memchr, memrchr};
-use pipelet_api::Bytes;
+use pipelet_api::{Bytes, Text};
 
 use super::{Buffer, Input, RecordError, count_lines};
 use crate::{Feed, Item, Portion};
@@ -45,14 +45,9 @@ impl Cutter {
         if length == 0 {
             return Ok(None);
         }
-        let lines = Lines {
-            input: input.detached(),
-            bytes: self.buffer.take(length),
-            at: 0,
-            next_line: self.next_line,
-        };
-        self.next_line += count_lines(&lines.bytes);
-        Ok(Some(Box::new(lines)))
+        let (input, bytes, next_line) = (input.detached(), self.buffer.take(length), self.next_line);
+        self.next_line += count_lines(&bytes);
+        Ok(Some(Box::new(Lines { input, bytes, text: None, at: 0, next_line })))
     }
 
     fn skip_line(&mut self) -> Result<(), RecordError> {
@@ -70,6 +65,8 @@ impl Cutter {
 struct Lines {
     input: Input,
     bytes: Bytes,
+    /// The same, if all of it is UTF-8. One check is quicker than one for each line.
+    text: Option<Text>,
     at: usize,
     next_line: u64,
 }
@@ -78,6 +75,9 @@ impl Iterator for Lines {
     type Item = Item;
 
     fn next(&mut self) -> Option<Item> {
+        if self.at == 0 {
+            self.text = Text::from_utf8(self.bytes.clone()).ok();
+        }
         loop {
             let rest = self.bytes.get(self.at..).filter(|rest| !rest.is_empty())?;
             let line = &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
@@ -86,7 +86,10 @@ impl Iterator for Lines {
             self.at += line.len() + 1;
             self.next_line += 1;
             if start < end {
-                return Some(self.input.json_record(self.next_line - 1, self.bytes.slice(start..end)));
+                return Some(match &self.text {
+                    Some(text) => self.input.json_record_in(self.next_line - 1, text, start..end),
+                    None => self.input.json_record(self.next_line - 1, self.bytes.slice(start..end)),
+                });
             }
         }
     }

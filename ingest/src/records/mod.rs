@@ -9,6 +9,8 @@ mod xml;
 
 use std::io::{self, Read};
 use std::iter;
+use std::ops::Range;
+use std::str::Utf8Error;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use pipelet_api::{Bytes, DEFAULT_NESTING_LIMIT, Text, json};
@@ -38,7 +40,7 @@ enum RecordError {
     #[error("cannot be read: {0}")]
     Io(#[from] io::Error),
     #[error("the text is not UTF-8, at byte {}; save the file as UTF-8", .0.valid_up_to() + 1)]
-    Encoding(#[from] std::str::Utf8Error),
+    Encoding(Utf8Error),
     #[error("the file is not text, or is UTF-16 without a byte-order mark; unpack it, or save it as UTF-8")]
     NotText,
     #[error("the record is larger than the limit of {0} bytes; raise --max-record-size")]
@@ -85,23 +87,26 @@ impl Input {
         Self { name: self.name.as_str().into(), limits: self.limits }
     }
 
-    #[inline]
-    fn json_record(&self, line: u64, bytes: Bytes) -> Item {
-        let parse = || {
-            if bytes.len() > self.limits.bytes {
-                return Err(RecordError::Size(self.limits.bytes));
-            }
-            json::parse_record(&Text::from_utf8(bytes)?, self.limits.nesting).map_err(|error| {
-                match error.problem {
-                    json::Problem::Nesting => RecordError::Nesting(self.limits.nesting),
-                    _ => RecordError::Json(error),
-                }
-            })
-        };
-        match parse() {
-            Ok(record) => Item::Record(record, self.place(Some(line))),
-            Err(cause) => self.failed(Some(line), cause),
+    fn json_record(&self, line: u64, json: Bytes) -> Item {
+        match Text::from_utf8(json) {
+            Ok(json) => self.json_record_in(line, &json, 0..json.len()),
+            Err(error) => self.failed(Some(line), RecordError::Encoding(error)),
         }
+    }
+
+    #[inline(always)]
+    fn json_record_in(&self, line: u64, text: &Text, part: Range<usize>) -> Item {
+        if part.len() > self.limits.bytes {
+            return self.failed(Some(line), RecordError::Size(self.limits.bytes));
+        }
+        let cause = match json::parse_record_in(text, part, self.limits.nesting) {
+            Ok(record) => return Item::Record(record, self.place(Some(line))),
+            Err(error) if error.problem == json::Problem::Nesting => {
+                RecordError::Nesting(self.limits.nesting)
+            }
+            Err(error) => RecordError::Json(error),
+        };
+        self.failed(Some(line), cause)
     }
 
     #[inline]

@@ -15,16 +15,16 @@ thread_local! {
 /// Runs `work`, and turns a panic into an error.
 #[inline(always)]
 pub(crate) fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    GUARDED.with(|guarded| {
-        let before = guarded.replace(true);
-        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-        guarded.set(before);
-        outcome.unwrap_or_else(|payload| Err(describe(payload)))
-    })
+    let before = GUARDED.replace(true);
+    let mut outcome = None;
+    let caught = panic::catch_unwind(AssertUnwindSafe(|| outcome = Some(work())));
+    GUARDED.set(before);
+    outcome.unwrap_or_else(|| Err(describe(caught.err())))
 }
 
 #[cold]
-fn describe(payload: Box<dyn Any + Send>) -> Error {
+fn describe(payload: Option<Box<dyn Any + Send>>) -> Error {
+    let payload = payload.unwrap_or_else(|| Box::new(()));
     let message = payload.downcast_ref::<String>().map(String::as_str);
     let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
     match PLACE.take() {

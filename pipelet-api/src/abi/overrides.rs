@@ -32,12 +32,8 @@ impl<S: DeserializeOwned> Overridable<S> {
         self.overrides(left).eq(self.overrides(right))
     }
 
-    #[inline]
+    /// `None` if the record overrides nothing.
     pub(super) fn overridden_by(&self, record: &Record) -> Result<Option<Arc<S>>> {
-        if record.contains(Record::PARAMETERS) { self.variant_for(record) } else { Ok(None) }
-    }
-
-    fn variant_for(&self, record: &Record) -> Result<Option<Arc<S>>> {
         let overrides: Map = self.overrides(record).map(|(name, value)| (name, value.clone())).collect();
         if overrides.is_empty() {
             return Ok(None);

@@ -1,5 +1,6 @@
 //! Carries pipelets across the boundary.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use abi_stable::StableAbi;
@@ -120,21 +121,42 @@ struct Configured<P: BatchPipelet> {
     settings: Overridable<P::Settings>,
 }
 
+impl<P: BatchPipelet> Configured<P> {
+    #[inline]
+    fn process(
+        &self,
+        records: &mut [Record],
+        first_index: usize,
+        outcomes: &mut dyn RawOutcomes,
+        overridden: Option<&P::Settings>,
+    ) {
+        let (settings, count) = (overridden.unwrap_or(self.settings.configured()), records.len());
+        if let Err(error) =
+            guard(|| self.pipelet.process(settings, &mut Batch { records, outcomes, first_index }))
+        {
+            fail_all(first_index..first_index + count, outcomes, error);
+        }
+    }
+}
+
+#[cold]
+fn fail_all(indices: Range<usize>, outcomes: &mut dyn RawOutcomes, error: Error) {
+    indices.for_each(|index| outcomes.fail(index, error.clone()));
+}
+
 impl<P: BatchPipelet> RawPipelet for Guarded<Configured<P>> {
     fn process(&self, mut records: RSliceMut<'_, Record>, mut outcomes: RawOutcomes_TO<'_, RMut<'_, ()>>) {
-        let Configured { pipelet, settings } = self.get();
+        let configured = self.get();
+        if !records.iter().any(|record| record.contains(Record::PARAMETERS)) {
+            return configured.process(&mut records, 0, &mut outcomes, None);
+        }
         let mut first_index = 0;
-        for records in records.chunk_by_mut(|left, right| settings.agree(left, right)) {
-            let indices = first_index..first_index + records.len();
-            let outcome = guard(|| {
-                let overridden = settings.overridden_by(&records[0])?;
-                let mut batch = Batch { records, outcomes: &mut outcomes, first_index };
-                pipelet.process(overridden.as_deref().unwrap_or(settings.configured()), &mut batch)
-            });
-            first_index = indices.end;
-            if let Err(error) = outcome {
-                indices.for_each(|index| outcomes.fail(index, error.clone()));
+        for alike in records.chunk_by_mut(|left, right| configured.settings.agree(left, right)) {
+            match guard(|| configured.settings.overridden_by(&alike[0])) {
+                Ok(settings) => configured.process(alike, first_index, &mut outcomes, settings.as_deref()),
+                Err(error) => fail_all(first_index..first_index + alike.len(), &mut outcomes, error),
             }
+            first_index += alike.len();
         }
     }
 

@@ -1,12 +1,15 @@
 //! A JSON parser whose strings share the input.
 
+use std::ops::Range;
+
 use abi_stable::std_types::Tuple2;
 
-use super::scan::{find_special, number_length};
+use super::scan::{find_special, number_length, short_plain_length, small_natural};
 use crate::{Decimal, Map, Text, Value};
 
 /// Room for an ordinary record and what a pipeline adds to it.
 const RECORD_CAPACITY: usize = 12;
+const LIST_CAPACITY: usize = 6;
 
 /// Text that is not the JSON that was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,6 +22,7 @@ pub struct JsonError {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[repr(usize)]
 pub enum Problem {
     #[error("the JSON ends too early")]
     End,
@@ -50,11 +54,15 @@ pub enum Problem {
 
 /// Reads one JSON value, in which objects and arrays nest at most `nesting_limit` deep.
 pub fn parse(json: &Text, nesting_limit: usize) -> Result<Value, JsonError> {
-    Parser::new(json).whole(|parser| parser.value(nesting_limit))
+    Parser::new(json, 0..json.len()).whole(|parser| {
+        let mut value = Value::Null;
+        parser.value(nesting_limit, &mut value).map(|()| value)
+    })
 }
 
-pub(super) fn parse_object(json: &Text, nesting_limit: usize) -> Result<Map, JsonError> {
-    Parser::new(json).whole(|parser| match parser.peek()? {
+#[inline(always)]
+pub(super) fn parse_object(json: &Text, part: Range<usize>, nesting_limit: usize) -> Result<Map, JsonError> {
+    Parser::new(json, part).whole(|parser| match parser.peek()? {
         b'{' => parser.object(nesting_limit, RECORD_CAPACITY),
         _ => Err(Problem::NotARecord),
     })
@@ -62,29 +70,38 @@ pub(super) fn parse_object(json: &Text, nesting_limit: usize) -> Result<Map, Jso
 
 struct Parser<'a> {
     source: &'a Text,
-    bytes: &'a [u8],
+    /// The source up to where the JSON ends.
+    text: &'a str,
     at: usize,
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a Text) -> Self {
-        Self { source, bytes: source.as_bytes(), at: 0 }
+    #[inline(always)]
+    fn new(source: &'a Text, part: Range<usize>) -> Self {
+        Self { source, text: &source[..part.end], at: part.start }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn bytes(&self) -> &'a [u8] {
+        self.text.as_bytes()
+    }
+
+    #[inline(always)]
     fn whole<T>(mut self, read: impl FnOnce(&mut Self) -> Result<T, Problem>) -> Result<T, JsonError> {
-        let outcome = match read(&mut self) {
-            Ok(_) if self.peek().is_ok() => Err(Problem::Trailing),
-            outcome => outcome,
+        let start = self.at;
+        let problem = match read(&mut self) {
+            Ok(whole) if self.peek().is_err() => return Ok(whole),
+            Ok(_) => Problem::Trailing,
+            Err(problem) => problem,
         };
-        outcome.map_err(|problem| JsonError { problem, offset: self.at })
+        Err(JsonError { problem, offset: self.at - start })
     }
 
     /// The next byte that is not white space.
-    #[inline(always)]
+    #[inline]
     fn peek(&mut self) -> Result<u8, Problem> {
         loop {
-            match self.bytes.get(self.at) {
+            match self.bytes().get(self.at) {
                 Some(b' ' | b'\t' | b'\n' | b'\r') => self.at += 1,
                 Some(&byte) => return Ok(byte),
                 None => return Err(Problem::End),
@@ -94,7 +111,10 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     fn take(&mut self, byte: u8) -> Result<bool, Problem> {
-        let found = self.bytes.get(self.at) == Some(&byte) || self.peek()? == byte;
+        let found = match self.bytes().get(self.at) {
+            Some(&next) if next > b' ' => next == byte,
+            _ => self.peek()? == byte,
+        };
         self.at += usize::from(found);
         Ok(found)
     }
@@ -104,22 +124,29 @@ impl<'a> Parser<'a> {
         if self.take(byte)? { Ok(()) } else { Err(otherwise) }
     }
 
+    /// Fills a place that is null. Moving a value that was just put together stalls the processor.
     #[inline(always)]
-    fn value(&mut self, depth_left: usize) -> Result<Value, Problem> {
-        if self.take(b'"')? {
-            return self.string().map(Value::String);
+    fn value(&mut self, depth_left: usize, place: &mut Value) -> Result<(), Problem> {
+        if !self.take(b'"')? {
+            return self.unquoted_value(depth_left, place);
         }
-        match self.peek()? {
-            b'-' | b'0'..=b'9' => self.number(),
-            b'{' => self.object(depth_left, 0).map(Value::Map),
-            b'[' => self.array(depth_left),
-            b't' => self.word("true", Value::Boolean(true)),
-            b'f' => self.word("false", Value::Boolean(false)),
-            b'n' => self.word("null", Value::Null),
-            _ => Err(Problem::Value),
-        }
+        self.string(|text| fill(place, Value::String(text)))
     }
 
+    fn unquoted_value(&mut self, depth_left: usize, place: &mut Value) -> Result<(), Problem> {
+        match self.peek()? {
+            b'-' | b'0'..=b'9' => self.number(place)?,
+            b'{' => fill(place, Value::Map(self.object(depth_left, 0)?)),
+            b'[' => fill(place, self.array(depth_left)?.into()),
+            b't' => fill(place, self.word("true", true)?.into()),
+            b'f' => fill(place, self.word("false", false)?.into()),
+            b'n' => self.word("null", ())?,
+            _ => return Err(Problem::Value),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn object(&mut self, depth_left: usize, capacity: usize) -> Result<Map, Problem> {
         let depth_left = depth_left.checked_sub(1).ok_or(Problem::Nesting)?;
         let mut entries = Vec::with_capacity(capacity);
@@ -127,9 +154,10 @@ impl<'a> Parser<'a> {
         if !self.take(b'}')? {
             loop {
                 self.expect(b'"', Problem::Key)?;
-                let key = self.string()?;
+                let Tuple2(key, value) = entries.push_mut(Tuple2(Text::default(), Value::Null));
+                self.string(|text| fill(key, text))?;
                 self.expect(b':', Problem::Colon)?;
-                entries.push(Tuple2(key, self.value(depth_left)?));
+                self.value(depth_left, value)?;
                 if !self.take(b',')? {
                     break;
                 }
@@ -139,65 +167,84 @@ impl<'a> Parser<'a> {
         Ok(Map::from_entries(entries))
     }
 
-    fn array(&mut self, depth_left: usize) -> Result<Value, Problem> {
+    #[inline]
+    fn array(&mut self, depth_left: usize) -> Result<Vec<Value>, Problem> {
         let depth_left = depth_left.checked_sub(1).ok_or(Problem::Nesting)?;
         let mut items = Vec::new();
         self.at += 1;
         if !self.take(b']')? {
+            items = Vec::with_capacity(LIST_CAPACITY);
             loop {
-                items.push(self.value(depth_left)?);
+                self.value(depth_left, items.push_mut(Value::Null))?;
                 if !self.take(b',')? {
                     break;
                 }
             }
             self.expect(b']', Problem::Separator)?;
         }
-        Ok(items.into())
+        Ok(items)
     }
 
-    fn word(&mut self, word: &str, value: Value) -> Result<Value, Problem> {
-        if !self.bytes[self.at..].starts_with(word.as_bytes()) {
+    fn word<T>(&mut self, word: &str, value: T) -> Result<T, Problem> {
+        if !self.bytes()[self.at..].starts_with(word.as_bytes()) {
             return Err(Problem::Value);
         }
         self.at += word.len();
         Ok(value)
     }
 
-    fn number(&mut self) -> Result<Value, Problem> {
+    #[inline]
+    fn number(&mut self, place: &mut Value) -> Result<(), Problem> {
         let start = self.at;
-        self.at += number_length(&self.bytes[start..]).ok_or(Problem::Number)?;
-        let digits = &self.source[start..self.at];
-        Ok(match digits.parse() {
+        if let Some((number, length)) = small_natural(&self.bytes()[start..]) {
+            self.at += length;
+            fill(place, Value::Long(number));
+            return Ok(());
+        }
+        self.at += number_length(&self.bytes()[start..]).ok_or(Problem::Number)?;
+        let digits = &self.text[start..self.at];
+        *place = match digits.parse() {
             Ok(number) if digits != "-0" => Value::Long(number),
             _ => Value::Decimal(Decimal::from_json(self.source.slice(start..self.at))),
-        })
+        };
+        Ok(())
     }
 
     /// Reads from after the opening quote.
     #[inline(always)]
-    fn string(&mut self) -> Result<Text, Problem> {
+    fn string(&mut self, keep: impl FnOnce(Text)) -> Result<(), Problem> {
+        if let Some(rest) = self.text.get(self.at..)
+            && let Some(length) = short_plain_length(rest.as_bytes())
+            && let Some(text) = Text::short_prefix(rest, length)
+        {
+            self.at += length + 1;
+            keep(text.marked_plain());
+            return Ok(());
+        }
         let start = self.at;
         let end = self.next_special()?;
-        if self.bytes[end] != b'"' {
-            return self.escaped_string(start);
+        if self.bytes()[end] == b'"' {
+            self.at += 1;
+            keep(self.source.slice(start..end).marked_plain());
+        } else {
+            keep(self.escaped_string(start)?);
         }
-        self.at += 1;
-        Ok(self.source.slice(start..end).marked_plain())
+        Ok(())
     }
 
     #[inline(always)]
     fn next_special(&mut self) -> Result<usize, Problem> {
-        let found = find_special(self.bytes, self.at);
-        self.at = found.unwrap_or(self.bytes.len());
+        let found = find_special(self.bytes(), self.at);
+        self.at = found.unwrap_or(self.bytes().len());
         found.ok_or(Problem::End)
     }
 
     fn escaped_string(&mut self, mut start: usize) -> Result<Text, Problem> {
         // What is left of a short line bounds the string, and saves growing it.
-        let mut text = String::with_capacity((self.bytes.len() - start).min(self.at - start + 512));
+        let mut text = String::with_capacity((self.bytes().len() - start).min(self.at - start + 512));
         loop {
-            text.push_str(&self.source[start..self.at]);
-            match self.bytes[self.at] {
+            text.push_str(&self.text[start..self.at]);
+            match self.bytes()[self.at] {
                 b'"' => break,
                 b'\\' => text.push(self.escape()?),
                 _ => return Err(Problem::Control),
@@ -213,7 +260,7 @@ impl<'a> Parser<'a> {
     }
 
     fn escape(&mut self) -> Result<char, Problem> {
-        let character = match self.bytes.get(self.at + 1).ok_or(Problem::End)? {
+        let character = match self.bytes().get(self.at + 1).ok_or(Problem::End)? {
             b'"' => '"',
             b'\\' => '\\',
             b'/' => '/',
@@ -238,7 +285,13 @@ impl<'a> Parser<'a> {
     }
 
     fn code_unit(&self, at: usize) -> Option<u16> {
-        let digits = self.bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        let digits = self.bytes().get(at..at + 6)?.strip_prefix(b"\\u")?;
         digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
     }
+}
+
+/// Replaces a placeholder, which owns nothing and so needs no drop.
+#[inline(always)]
+fn fill<T>(place: &mut T, value: T) {
+    std::mem::forget(std::mem::replace(place, value));
 }

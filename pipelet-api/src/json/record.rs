@@ -1,6 +1,7 @@
 //! A record as one JSON object, with its attachments under `_attachments`.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,23 +12,27 @@ use super::write::{close, write_entry, write_text};
 use crate::{Record, Text, Value};
 
 /// Reads a record. An `_attachments` map of name to base64 becomes its attachments.
-#[inline]
 pub fn parse_record(json: &Text, nesting_limit: usize) -> Result<Record, JsonError> {
-    let mut record = Record::from(parse_object(json, nesting_limit)?);
-    if let Some(Value::Map(_)) = record.get(Record::ATTACHMENTS) {
-        decode_attachments(&mut record).ok_or_else(|| JsonError {
-            problem: Problem::Attachment,
-            offset: json.find(Record::ATTACHMENTS).unwrap_or_default(),
-        })?;
-    }
-    Ok(record)
+    parse_record_in(json, 0..json.len(), nesting_limit)
 }
 
-fn decode_attachments(record: &mut Record) -> Option<()> {
+/// Like [`parse_record`], on one part of a larger text, such as a line.
+///
+/// # Panics
+/// If the range is out of bounds or splits a character.
+#[inline(always)]
+pub fn parse_record_in(text: &Text, part: Range<usize>, nesting_limit: usize) -> Result<Record, JsonError> {
+    let attributes = parse_object(text, part.clone(), nesting_limit)?;
+    let Some(Value::Map(_)) = attributes.get(Record::ATTACHMENTS) else { return Ok(attributes.into()) };
+    let offset = text[part].find(Record::ATTACHMENTS).unwrap_or_default();
+    decode_attachments(attributes.into()).ok_or(JsonError { problem: Problem::Attachment, offset })
+}
+
+fn decode_attachments(mut record: Record) -> Option<Record> {
     for (name, encoded) in record.remove(Record::ATTACHMENTS)?.as_map()?.iter() {
         record.set_attachment(name, STANDARD.decode(encoded.as_str()?).ok()?);
     }
-    Some(())
+    Some(record)
 }
 
 /// What `_attachments` shows.
@@ -68,10 +73,15 @@ impl RecordWriter {
     ) -> io::Result<()> {
         let has_attachments = record.attachments().len() > 0;
         out.push(b'{');
-        for (key, value) in record.iter() {
-            if self.selects(key) && !(has_attachments && key == Record::ATTACHMENTS) {
-                write_entry(key, value, out);
-            }
+        if self.fields.is_none() && !has_attachments {
+            record.iter().for_each(|(key, value)| write_entry(key, value, out));
+        } else {
+            let is_wanted =
+                |key: &Text| self.selects(key) && !(has_attachments && key == Record::ATTACHMENTS);
+            record
+                .iter()
+                .filter(|(key, _)| is_wanted(key))
+                .for_each(|(key, value)| write_entry(key, value, out));
         }
         match self.attachments {
             Attachments::Names if has_attachments && self.selects(Record::ATTACHMENTS) => {
@@ -95,11 +105,11 @@ fn write_content<D>(record: &Record, sink: &mut Draining<'_, D>) -> io::Result<(
 where
     D: FnMut(&mut Vec<u8>) -> io::Result<()>,
 {
-    write_text(&Record::ATTACHMENTS.into(), sink.out);
-    sink.out.extend_from_slice(b":{");
+    write_text(&Record::ATTACHMENTS.into(), b':', sink.out);
+    sink.out.push(b'{');
     for (name, attachment) in record.attachments() {
-        write_text(name, sink.out);
-        sink.out.extend_from_slice(b":\"");
+        write_text(name, b':', sink.out);
+        sink.out.push(b'"');
         let mut encoder = EncoderWriter::new(&mut *sink, &STANDARD);
         io::copy(&mut attachment.reader()?, &mut encoder)?;
         encoder.finish()?.out.extend_from_slice(b"\",");

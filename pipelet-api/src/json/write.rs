@@ -4,11 +4,20 @@ use super::scan::find_special;
 use crate::{Text, Value};
 
 /// Appends `value` to `out`.
-#[inline(always)]
 pub fn write(value: &Value, out: &mut Vec<u8>) {
+    write_item(value, out);
+    out.pop();
+}
+
+/// Writes `value,`.
+#[inline(always)]
+fn write_item(value: &Value, out: &mut Vec<u8>) {
     match value {
-        Value::String(text) | Value::Date(text) | Value::DateTime(text) => write_text(text, out),
-        other => write_other(other, out),
+        Value::String(text) | Value::Date(text) | Value::DateTime(text) => write_text(text, b',', out),
+        other => {
+            write_other(other, out);
+            out.push(b',');
+        }
     }
 }
 
@@ -18,10 +27,7 @@ fn write_other(value: &Value, out: &mut Vec<u8>) {
         Value::Long(number) => out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes()),
         Value::Seq(items) => {
             out.push(b'[');
-            for item in items.iter() {
-                write(item, out);
-                out.push(b',');
-            }
+            items.iter().for_each(|item| write_item(item, out));
             close(b']', out);
         }
         Value::Map(map) => {
@@ -36,10 +42,8 @@ fn write_other(value: &Value, out: &mut Vec<u8>) {
 /// Writes `"key":value,`.
 #[inline(always)]
 pub(super) fn write_entry(key: &Text, value: &Value, out: &mut Vec<u8>) {
-    write_text(key, out);
-    out.push(b':');
-    write(value, out);
-    out.push(b',');
+    write_text(key, b':', out);
+    write_item(value, out);
 }
 
 /// Ends a list whose items were each followed by a comma.
@@ -51,20 +55,32 @@ pub(super) fn close(bracket: u8, out: &mut Vec<u8>) {
     }
 }
 
+/// Writes `"text"` and then `separator`.
 #[inline(always)]
-pub(super) fn write_text(text: &Text, out: &mut Vec<u8>) {
+pub(super) fn write_text(text: &Text, separator: u8, out: &mut Vec<u8>) {
     let bytes = text.bytes();
-    out.push(b'"');
-    match bytes.window() {
-        _ if !bytes.is_plain() => write_escaped(bytes, out),
+    match bytes.window().filter(|_| bytes.is_plain()) {
+        // A copy of fixed size is a few moves, where one of the exact size is a call.
         Some(window) => {
-            let end = out.len() + bytes.len();
-            out.extend_from_slice(window);
-            out.truncate(end);
+            let (start, length) = (out.len(), bytes.len());
+            out.extend_from_slice(&[b'"'; 40]);
+            let room = &mut out[start..][..40];
+            room[1..=window.len()].copy_from_slice(window);
+            room[length + 1..][..2].copy_from_slice(&[b'"', separator]);
+            out.truncate(start + length + 3);
         }
-        None => out.extend_from_slice(bytes),
+        None => write_long_text(text, separator, out),
     }
+}
+
+fn write_long_text(text: &Text, separator: u8, out: &mut Vec<u8>) {
     out.push(b'"');
+    if text.bytes().is_plain() {
+        out.extend_from_slice(text.as_bytes());
+    } else {
+        write_escaped(text.as_bytes(), out);
+    }
+    out.extend_from_slice(&[b'"', separator]);
 }
 
 fn write_escaped(bytes: &[u8], out: &mut Vec<u8>) {

@@ -27,13 +27,15 @@ const INLINE_LENGTH: u8 = 0x1f;
 pub struct Bytes {
     head: Head,
     /// Little-endian. The last byte is the tag; the rest are inline bytes or the shared length.
+    /// Whatever fits is inline and padded with zeros, so equal short values are equal words.
     tail: u64,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, StableAbi)]
 union Head {
-    inline: [u8; 16],
+    /// Words, so that a value is built in registers.
+    inline: [u64; 2],
     shared: Shared,
 }
 
@@ -72,7 +74,7 @@ impl Bytes {
     ///
     /// # Panics
     /// If the range is out of bounds.
-    #[inline(always)]
+    #[inline]
     pub fn slice(&self, range: Range<usize>) -> Self {
         let part = &self[range.clone()];
         match self.shared() {
@@ -89,12 +91,17 @@ impl Bytes {
         }
     }
 
+    /// The first `length` bytes of `window`, inline.
     #[inline]
     fn from_window(window: &[u8; SIZE], length: usize) -> Self {
-        debug_assert!(length <= INLINE_CAPACITY);
-        let inline = std::array::from_fn(|index| window[index]);
-        let tail = u64::from_le_bytes(std::array::from_fn(|index| window[16 + index]));
-        Self { head: Head { inline }, tail: (tail << 8 >> 8 | (length as u64) << TAG_SHIFT).to_le() }
+        const ONES_THEN_ZEROS: [[u8; SIZE]; 2] = [[0xff; SIZE], [0; SIZE]];
+        let mask = &ONES_THEN_ZEROS.as_flattened()[SIZE - length.min(INLINE_CAPACITY)..][..SIZE];
+        let (words, masks) = (window.as_chunks().0, mask.as_chunks().0);
+        let word = |index: usize| u64::from_ne_bytes(words[index]) & u64::from_ne_bytes(masks[index]);
+        Self {
+            head: Head { inline: [word(0), word(1)] },
+            tail: word(2) | ((length as u64) << TAG_SHIFT).to_le(),
+        }
     }
 
     #[inline]
@@ -120,11 +127,27 @@ impl Bytes {
         Some(unsafe { self.head.shared })
     }
 
-    /// Inline bytes with whatever follows them, for copies of fixed size.
+    #[inline]
+    fn inline_head(&self) -> Option<[u64; 2]> {
+        if self.tag() & SHARED != 0 {
+            return None;
+        }
+        // SAFETY: the tag says which field of the union was written.
+        Some(unsafe { self.head.inline })
+    }
+
+    /// Inline bytes with their padding and tag, for copies of fixed size.
     #[inline]
     pub(crate) fn window(&self) -> Option<&[u8; SIZE]> {
         // SAFETY: an inline value is `SIZE` initialised bytes without padding.
         (self.tag() & SHARED == 0).then(|| unsafe { &*ptr::from_ref(self).cast() })
+    }
+
+    /// Six bits that equal bytes share, and different keys mostly do not.
+    #[inline]
+    pub(crate) fn fingerprint(&self) -> u32 {
+        let start = self.inline_head().map_or(self.len() as u64, |[first, second]| first ^ second);
+        (start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as u32
     }
 
     #[inline]
@@ -219,11 +242,24 @@ impl AsRef<[u8]> for Bytes {
 impl PartialEq for Bytes {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        **self == **other
+        let differences = u64::from_le(self.tail ^ other.tail) & !(u64::from(PLAIN) << TAG_SHIFT);
+        differences == 0
+            && match self.inline_head().zip(other.inline_head()) {
+                Some((left, right)) => left[0] == right[0] && left[1] == right[1],
+                None => **self == **other,
+            }
     }
 }
 
 impl Eq for Bytes {}
+
+impl PartialEq<[u8]> for Bytes {
+    #[inline]
+    fn eq(&self, other: &[u8]) -> bool {
+        let could_be = other.len() > INLINE_CAPACITY || usize::from(self.tag() & !PLAIN) == other.len();
+        could_be && **self == *other
+    }
+}
 
 impl fmt::Debug for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -261,10 +297,19 @@ impl Text {
     ///
     /// # Panics
     /// If the range is out of bounds or splits a character.
-    #[inline(always)]
+    #[inline]
     pub fn slice(&self, range: Range<usize>) -> Self {
         assert!(self.as_str().get(range.clone()).is_some(), "a slice of text has whole characters");
         Self(self.0.slice(range))
+    }
+
+    /// The first `length` bytes of `text`, if they fit inline and more follows. It is the quickest way
+    /// to make a short text.
+    #[inline]
+    pub(crate) fn short_prefix(text: &str, length: usize) -> Option<Self> {
+        let window = text.as_bytes().first_chunk::<SIZE>()?;
+        // What ends before an ASCII byte ends between characters.
+        window.get(length)?.is_ascii().then(|| Self(Bytes::from_window(window, length)))
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use abi_stable::std_types::{RVec, Tuple2};
 use super::{Text, Value};
 
 /// Up to this size, comparing every key with every other beats hashing them.
-const SMALL: usize = 24;
+const SMALL: usize = 64;
 
 /// Values by name, in the order in which they were added.
 ///
@@ -17,6 +17,38 @@ const SMALL: usize = 24;
 #[repr(transparent)]
 #[derive(Clone, Default, PartialEq, Eq, StableAbi)]
 pub struct Map(RVec<Tuple2<Text, Value>>);
+
+/// What a [`Map`] is searched by: any string. A [`Text`] is the quickest.
+pub trait Key {
+    fn is(&self, key: &Text) -> bool;
+}
+
+impl Key for Text {
+    #[inline(always)]
+    fn is(&self, key: &Text) -> bool {
+        key == self
+    }
+}
+
+impl Key for str {
+    #[inline(always)]
+    fn is(&self, key: &Text) -> bool {
+        key == self
+    }
+}
+
+impl Key for String {
+    fn is(&self, key: &Text) -> bool {
+        self.as_str().is(key)
+    }
+}
+
+impl<K: Key + ?Sized> Key for &K {
+    #[inline(always)]
+    fn is(&self, key: &Text) -> bool {
+        (**self).is(key)
+    }
+}
 
 impl Map {
     #[inline]
@@ -35,50 +67,55 @@ impl Map {
     }
 
     #[inline]
-    fn position(&self, key: &str) -> Option<usize> {
-        self.0.iter().position(|entry| entry.0 == key)
+    fn position(&self, key: &(impl Key + ?Sized)) -> Option<usize> {
+        self.0.iter().position(|entry| key.is(&entry.0))
     }
 
     #[inline]
-    pub fn contains(&self, key: &str) -> bool {
+    pub fn contains(&self, key: &(impl Key + ?Sized)) -> bool {
         self.position(key).is_some()
     }
 
     #[inline]
-    pub fn get(&self, key: &str) -> Option<&Value> {
+    pub fn get(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
         self.get_entry(key).map(|(_, value)| value)
     }
 
     #[inline]
-    pub fn get_entry(&self, key: &str) -> Option<(&Text, &Value)> {
-        self.iter().find(|(name, _)| *name == key)
+    pub fn get_entry(&self, key: &(impl Key + ?Sized)) -> Option<(&Text, &Value)> {
+        self.iter().find(|(name, _)| key.is(name))
     }
 
     #[inline]
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+    pub fn get_mut(&mut self, key: &(impl Key + ?Sized)) -> Option<&mut Value> {
         self.position(key).map(|index| &mut self.0[index].1)
     }
 
     /// Replaces the value of `key` where it stands, or adds it at the end.
-    #[inline]
-    pub fn set(&mut self, key: impl Into<Text>, value: impl Into<Value>) {
-        let key = key.into();
-        match self.get_mut(&key) {
-            Some(old) => *old = value.into(),
-            None => self.0.push(Tuple2(key, value.into())),
-        }
+    #[inline(always)]
+    pub fn set(&mut self, key: impl Key + Into<Text>, value: impl Into<Value>) {
+        *self.entry(key) = value.into();
+    }
+
+    /// The value of `key`, which is added as null if it is absent.
+    #[inline(always)]
+    pub fn entry(&mut self, key: impl Key + Into<Text>) -> &mut Value {
+        let index = self.position(&key).unwrap_or_else(|| {
+            let index = self.len();
+            self.0.push(Tuple2(Text::default(), Value::Null));
+            self.0[index].0 = key.into();
+            index
+        });
+        &mut self.0[index].1
     }
 
     /// Appends to the value of `key`, which is a sequence afterwards.
-    pub fn add(&mut self, key: impl Into<Text>, item: impl Into<Value>) {
-        let key = key.into();
-        match self.get_mut(&key) {
-            Some(value) => value.push(item),
-            None => self.0.push(Tuple2(key, vec![item.into()].into())),
-        }
+    #[inline]
+    pub fn add(&mut self, key: impl Key + Into<Text>, item: impl Into<Value>) {
+        self.entry(key).push(item);
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<Value> {
+    pub fn remove(&mut self, key: &(impl Key + ?Sized)) -> Option<Value> {
         self.position(key).map(|index| self.0.remove(index).1)
     }
 
@@ -86,10 +123,18 @@ impl Map {
         self.0.retain(|entry| keep(&entry.0, &entry.1));
     }
 
-    /// Removes everything, and keeps the memory.
+    /// The entries that have one of `keys`, in this map's order.
     #[inline]
-    pub fn clear(&mut self) {
-        self.0.clear();
+    pub fn subset(&self, keys: &[Text]) -> Self {
+        let mut entries = Vec::with_capacity(keys.len().min(self.len()));
+        for (key, value) in self.iter() {
+            if keys.iter().any(|wanted| wanted.is(key)) {
+                let entry = entries.push_mut(Tuple2(Text::default(), Value::Null));
+                entry.0 = key.clone();
+                entry.1 = value.clone();
+            }
+        }
+        Self(entries.into())
     }
 
     #[inline]
@@ -108,10 +153,16 @@ impl Map {
     }
 
     /// A key that is given twice keeps its first place and its last value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn from_entries(entries: Vec<Tuple2<Text, Value>>) -> Self {
-        let repeats = |index: usize| entries[..index].iter().any(|seen| seen.0 == entries[index].0);
-        if entries.len() <= SMALL && !(1..entries.len()).any(repeats) {
+        let mut seen = 0_u64;
+        let repeats = |(index, Tuple2(key, _)): (usize, &Tuple2<Text, Value>)| {
+            let bit = 1 << key.bytes().fingerprint();
+            let may_repeat = seen & bit != 0;
+            seen |= bit;
+            may_repeat && entries[..index].iter().any(|earlier| earlier.0 == *key)
+        };
+        if entries.len() <= SMALL && !entries.iter().enumerate().any(repeats) {
             return Self(entries.into());
         }
         Self::from_entries_by_hash(entries)

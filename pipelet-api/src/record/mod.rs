@@ -14,7 +14,7 @@ use abi_stable::std_types::{RVec, Tuple2};
 
 pub use bytes::{Bytes, Text};
 pub use decimal::Decimal;
-pub use map::Map;
+pub use map::{Key, Map};
 pub use typed::TypeError;
 pub use value::{Seq, Value};
 

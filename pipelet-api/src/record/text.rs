@@ -52,16 +52,16 @@ impl From<Text> for Bytes {
 }
 
 impl PartialEq<str> for Text {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &str) -> bool {
-        self.as_str() == other
+        *self.bytes() == *other.as_bytes()
     }
 }
 
 impl PartialEq<&str> for Text {
     #[inline]
     fn eq(&self, other: &&str) -> bool {
-        self.as_str() == *other
+        self == *other
     }
 }
 

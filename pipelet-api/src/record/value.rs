@@ -6,8 +6,9 @@ use abi_stable::{StableAbi, std_types::RVec};
 use super::{Decimal, Map, Text};
 
 /// The value of an attribute. The variants are part of the plugin ABI, and there will be no more.
-#[repr(u8)]
-#[derive(Clone, Debug, Default, PartialEq, Eq, StableAbi)]
+// A whole word as the tag keeps every copy aligned.
+#[repr(usize)]
+#[derive(Debug, Default, PartialEq, Eq, StableAbi)]
 pub enum Value {
     #[default]
     Null,
@@ -92,11 +93,40 @@ impl Value {
     }
 
     /// Appends an item, first making this a sequence of its [`items`](Self::items).
+    #[inline]
     pub fn push(&mut self, item: impl Into<Value>) {
         match self {
             Self::Seq(items) => items.push(item),
             Self::Null => *self = Self::Seq(Seq::from(vec![item.into()])),
             first => *first = Self::Seq(Seq::from(vec![std::mem::take(first), item.into()])),
+        }
+    }
+}
+
+// By hand, so that the usual cases are inlined and the recursive ones are not.
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::String(text) => Self::String(text.clone()),
+            Self::Long(number) => Self::Long(*number),
+            other => other.clone_out_of_line(),
+        }
+    }
+}
+
+impl Value {
+    #[inline(never)]
+    fn clone_out_of_line(&self) -> Self {
+        match self {
+            Self::Null => Self::Null,
+            Self::Boolean(truth) => Self::Boolean(*truth),
+            Self::Long(_) | Self::String(_) => self.clone(),
+            Self::Decimal(number) => Self::Decimal(number.clone()),
+            Self::Date(text) => Self::Date(text.clone()),
+            Self::DateTime(text) => Self::DateTime(text.clone()),
+            Self::Seq(items) => Self::Seq(items.clone()),
+            Self::Map(map) => Self::Map(map.clone()),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Regular expressions as Java writes them, since SMILA's pipelines do.
 
+mod fixed_groups;
 mod java;
 mod template;
 
@@ -25,10 +26,17 @@ pub(crate) enum PatternError {
 }
 
 pub(crate) enum Pattern {
-    /// Searches in linear time. Each thread has its own scratch space, as the shared pool is slow.
-    Regular(meta::Regex, Box<ThreadLocal<RefCell<(meta::Cache, Captures)>>>),
+    /// Searches in linear time.
+    Regular(Box<Regular>),
     /// Needed for look-around and back-references.
     Backtracking(Box<fancy_regex::Regex>),
+}
+
+pub(crate) struct Regular {
+    regex: meta::Regex,
+    fixed_groups: Option<Vec<Range<usize>>>,
+    /// Each thread has its own, as the regex's shared pool is slow.
+    scratch: ThreadLocal<RefCell<(meta::Cache, Captures)>>,
 }
 
 impl Pattern {
@@ -49,7 +57,8 @@ impl Pattern {
         if !translated.possessive
             && let Ok(regex) = meta::Regex::new(&source)
         {
-            return Ok(Self::Regular(regex, Box::default()));
+            let fixed_groups = fixed_groups::of(&source);
+            return Ok(Self::Regular(Box::new(Regular { regex, fixed_groups, scratch: ThreadLocal::new() })));
         }
         match fancy_regex::Regex::new(&source) {
             Ok(regex) => Ok(Self::Backtracking(Box::new(regex))),
@@ -58,66 +67,95 @@ impl Pattern {
     }
 
     pub(crate) fn is_match(&self, text: &str) -> Result<bool, PatternError> {
-        let mut found = false;
-        self.for_each_match(text, |_| found = true).map(|()| found)
+        self.search(text, 0, |_| ()).map(|found| found.is_some())
     }
 
-    /// `None` if nothing matches.
+    /// `None` if nothing matches. As in Java, an empty match may follow a full one.
     pub(crate) fn replace_all(
         &self,
         text: &str,
         template: &Template,
     ) -> Result<Option<String>, PatternError> {
-        let mut replaced = None;
-        let mut copied = 0;
-        self.for_each_match(text, |group| {
-            let out = replaced.get_or_insert_with(|| String::with_capacity(text.len()));
-            let whole = group(0).unwrap_or_default();
-            out.push_str(&text[copied..whole.start]);
-            template.expand(|index| group(index).map_or("", |span| &text[span]), out);
+        let (mut replaced, mut copied, mut from) = (None, 0, 0);
+        while from <= text.len() {
+            let found = self.search(text, from, |groups| {
+                let out = replaced.get_or_insert_with(|| String::with_capacity(text.len()));
+                let whole = groups.get(0).unwrap_or_default();
+                out.push_str(&text[copied..whole.start]);
+                template.expand(|index| groups.get(index).map_or("", |span| &text[span]), out);
+                whole
+            });
+            let Some(whole) = found? else { break };
             copied = whole.end;
-        })?;
+            from = if whole.is_empty() {
+                copied + text[copied..].chars().next().map_or(1, char::len_utf8)
+            } else {
+                copied
+            };
+        }
         Ok(replaced.map(|out| out + &text[copied..]))
     }
 
-    /// Gives `visit` the span of each group, by number. As in Java, an empty match may follow a full one.
-    fn for_each_match(
+    /// What `take` makes of the first match at or after `from`.
+    #[inline]
+    fn search<T>(
         &self,
         text: &str,
-        mut visit: impl FnMut(&dyn Fn(usize) -> Option<Range<usize>>),
-    ) -> Result<(), PatternError> {
-        let mut from = 0;
-        while from <= text.len() {
-            let whole = match self {
-                Self::Regular(regex, scratch) => {
-                    let scratch = scratch.get_or(|| (regex.create_cache(), regex.create_captures()).into());
-                    let (cache, groups) = &mut *scratch.borrow_mut();
-                    regex.search_captures_with(cache, &Input::new(text).range(from..), groups);
-                    let Some(whole) = groups.get_match() else { break };
-                    visit(&|index| groups.get_group(index).map(|span| span.range()));
-                    whole.range()
-                }
-                Self::Backtracking(regex) => {
-                    let groups = regex.captures_from_pos(text, from);
-                    let Some(groups) = groups.map_err(|cause| PatternError::Search(Box::new(cause)))? else {
-                        break;
-                    };
-                    let group = |index| groups.get(index).map(|group| group.range());
-                    visit(&group);
-                    group(0).unwrap_or_default()
-                }
-            };
-            let next_character = text[whole.end..].chars().next().map_or(1, char::len_utf8);
-            from = whole.end + if whole.is_empty() { next_character } else { 0 };
-        }
-        Ok(())
+        from: usize,
+        take: impl FnOnce(Groups<'_>) -> T,
+    ) -> Result<Option<T>, PatternError> {
+        let Regular { regex, fixed_groups, scratch } = match self {
+            Self::Regular(regular) => &**regular,
+            Self::Backtracking(regex) => {
+                let found = regex
+                    .captures_from_pos(text, from)
+                    .map_err(|cause| PatternError::Search(Box::new(cause)))?;
+                let spans = |groups: fancy_regex::Captures<'_, str>| {
+                    groups.iter().map(|group| Some(group?.range())).collect::<Vec<_>>()
+                };
+                return Ok(found.map(spans).map(|spans| take(Groups::Listed(&spans))));
+            }
+        };
+        let scratch = scratch.get_or(|| (regex.create_cache(), regex.create_captures()).into());
+        let ((cache, captures), input) = (&mut *scratch.borrow_mut(), Input::new(text).range(from..));
+        Ok(match fixed_groups {
+            Some(spans) => regex
+                .search_half_with(cache, &input)
+                .map(|end| take(Groups::Fixed(end.offset() - spans[0].end, spans))),
+            None => {
+                regex.search_captures_with(cache, &input, captures);
+                captures.is_match().then(|| take(Groups::Captured(captures)))
+            }
+        })
     }
 
     /// The name of each group, from group 0 on.
     fn group_names(&self) -> Vec<Option<&str>> {
         match self {
-            Self::Regular(regex, _) => regex.group_info().all_names().map(|(_, _, name)| name).collect(),
+            Self::Regular(regular) => {
+                regular.regex.group_info().all_names().map(|(_, _, name)| name).collect()
+            }
             Self::Backtracking(regex) => regex.capture_names().collect(),
+        }
+    }
+}
+
+/// Where the groups of one match are.
+#[derive(Clone, Copy)]
+enum Groups<'a> {
+    /// The start of the match, and each group's span from there.
+    Fixed(usize, &'a [Range<usize>]),
+    Captured(&'a Captures),
+    Listed(&'a [Option<Range<usize>>]),
+}
+
+impl Groups<'_> {
+    #[inline]
+    fn get(self, index: usize) -> Option<Range<usize>> {
+        match self {
+            Self::Fixed(start, spans) => spans.get(index).map(|span| start + span.start..start + span.end),
+            Self::Captured(captures) => captures.get_group(index).map(|span| span.range()),
+            Self::Listed(spans) => spans.get(index)?.clone(),
         }
     }
 }

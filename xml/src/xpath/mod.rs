@@ -43,6 +43,13 @@ pub trait Resolver {
     fn function(&mut self, _name: &QName, _arguments: usize) -> Option<u32> {
         None
     }
+
+    /// Offers the steps of a path that starts at `variable`. If the first of them select one node at
+    /// most, which [`Environment::look_up`] can find without a walk, the answer is a number for that
+    /// look-up and how many steps it covers.
+    fn shortcut(&mut self, _variable: u32, _steps: &[ast::Step]) -> Option<(u32, usize)> {
+        None
+    }
 }
 
 /// The variables and extension functions of one evaluation, by the [`Resolver`]'s numbers.
@@ -60,6 +67,11 @@ pub trait Environment<'a> {
         _arguments: Vec<Value<'a, Self::Node>>,
     ) -> Result<Value<'a, Self::Node>, Self::Error> {
         Err(EvaluationError::UndefinedFunction(function).into())
+    }
+
+    /// The node for a [`Resolver::shortcut`].
+    fn look_up(&self, shortcut: u32) -> Result<Option<Self::Node>, Self::Error> {
+        Err(EvaluationError::UndefinedVariable(shortcut).into())
     }
 }
 
@@ -97,7 +109,7 @@ pub struct XPath {
 impl XPath {
     pub fn compile(source: &str, resolver: &mut impl Resolver) -> Result<Self, SyntaxError> {
         let syntax = parser::parse(source, resolver)?;
-        let plan = Plan::of(&syntax);
+        let plan = Plan::of(&syntax, resolver);
         Ok(Self { syntax, plan })
     }
 

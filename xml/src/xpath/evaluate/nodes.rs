@@ -15,6 +15,9 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         context: &Context<E::Node>,
         test: impl Fn(E::Node) -> bool,
     ) -> Evaluated<'a, E, bool> {
+        if let NodesPlan::LookUp(shortcut) = plan {
+            return Ok(self.environment.look_up(*shortcut)?.is_some_and(test));
+        }
         let sink = &mut |node| Ok(if test(node) { STOP } else { GO_ON });
         Ok(self.visit(plan, context, Order::Any, sink)?.is_break())
     }
@@ -81,6 +84,7 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
             NodesPlan::Context => sink(Self::context_node(context)?),
             NodesPlan::Root => sink(root_of(Self::context_node(context)?)),
             NodesPlan::Value(value) => self.nodes_of(value, context, sink),
+            NodesPlan::LookUp(shortcut) => feed(self.environment.look_up(*shortcut)?, sink),
             NodesPlan::Filter(parts) => self.filtered(parts, context, sink),
             NodesPlan::Union(operands) => self.union(operands, context, order, sink),
             NodesPlan::Id(ids) => self.id(ids, context, sink),

@@ -10,6 +10,7 @@ mod planner;
 
 pub(super) use order::Order;
 
+use super::Resolver;
 use super::ast::{Axis, Comparison, Expr, NodeTest, Operator};
 use crate::QName;
 
@@ -26,8 +27,8 @@ pub(super) enum Plan {
 }
 
 impl Plan {
-    pub fn of(expr: &Expr) -> Self {
-        planner::Planner::default().plan(expr)
+    pub fn of(expr: &Expr, resolver: &mut dyn Resolver) -> Self {
+        planner::Planner::new(resolver).plan(expr)
     }
 }
 
@@ -89,6 +90,8 @@ pub(super) enum NodesPlan {
     Root,
     /// A value that must turn out to be a node-set.
     Value(Box<Plan>),
+    /// The node, if any, that the environment finds for a shortcut.
+    LookUp(u32),
     Path(Box<Path>),
     Filter(Box<(NodesPlan, Filters)>),
     Union(Vec<NodesPlan>),

@@ -13,11 +13,18 @@ use crate::xpath::ast::{self, Axis, Comparison, Expr, Function, NodeTest, Start}
 const MAX_WALKED_STEPS: usize = 16;
 const MAX_WALKED_NESTING: usize = 4;
 
-impl Planner {
-    pub(super) fn path(&mut self, start: &Start, written: &[ast::Step]) -> NodesPlan {
+impl Planner<'_> {
+    pub(super) fn path(&mut self, start: &Start, mut written: &[ast::Step]) -> NodesPlan {
         let start = match start {
             Start::Context => NodesPlan::Context,
             Start::Root => NodesPlan::Root,
+            Start::Expr(expr)
+                if let Expr::Variable(variable) = **expr
+                    && let Some((shortcut, covered)) = self.resolver.shortcut(variable, written) =>
+            {
+                written = &written[covered..];
+                NodesPlan::LookUp(shortcut)
+            }
             Start::Expr(expr) => into_nodes(self.plan(expr)),
         };
         let mut steps = Vec::new();

@@ -2,11 +2,12 @@
 
 use super::analysis::{Reads, is_costly, reads};
 use super::{BooleanPlan, NamePart, NodesPlan, NumberPlan, Plan, StringPlan};
+use crate::xpath::Resolver;
 use crate::xpath::ast::{Comparison, Expr, Function};
 use crate::xpath::number::round;
 
-#[derive(Default)]
-pub(super) struct Planner {
+pub(super) struct Planner<'r> {
+    pub resolver: &'r mut dyn Resolver,
     /// Whether the expression being planned is evaluated for node after node.
     pub is_repeated: bool,
     /// How many predicates enclose it.
@@ -14,7 +15,11 @@ pub(super) struct Planner {
     invariants: usize,
 }
 
-impl Planner {
+impl<'r> Planner<'r> {
+    pub fn new(resolver: &'r mut dyn Resolver) -> Self {
+        Self { resolver, is_repeated: false, nesting: 0, invariants: 0 }
+    }
+
     pub fn plan(&mut self, expr: &Expr) -> Plan {
         if self.is_repeated && reads(expr) <= Reads::Tree && is_costly(expr) {
             return self.invariant(expr);

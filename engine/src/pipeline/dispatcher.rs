@@ -1,0 +1,144 @@
+//! Makes pipelet calls, here or on idle cores, and keeps their time.
+
+use std::slice;
+use std::time::{Duration, Instant};
+
+use super::call::{Call, Fates, Loan};
+use super::clock::Clock;
+use super::parallel::{self, Costs};
+use super::profile::Profile;
+use super::{Cores, Grouping, Pipeline};
+use crate::{ActivityId, Blackboard, Fault, Handle};
+
+/// Each error here is a timeout of the whole call.
+pub(super) struct Dispatcher<'p> {
+    pipeline: &'p Pipeline,
+    cores: &'p Cores,
+    grouping: Grouping,
+    clock: Clock,
+    costs: Costs,
+    /// Input records that ran out of time on their own.
+    pub(super) overdue: Vec<(Handle, Fault)>,
+    pub(super) profile: Option<Profile>,
+}
+
+impl<'p> Dispatcher<'p> {
+    pub(super) fn new(pipeline: &'p Pipeline, cores: &'p Cores, grouping: Grouping) -> Self {
+        let (clock, costs) = (Clock::new(pipeline.timeout, grouping), Costs::new(pipeline));
+        Self { pipeline, cores, grouping, clock, costs, overdue: Vec::new(), profile: None }
+    }
+
+    #[inline]
+    pub(super) fn restart(&mut self) {
+        self.clock.restart();
+        self.overdue.clear();
+    }
+
+    #[inline]
+    pub(super) fn is_live(&self, board: &Blackboard, record: Handle) -> bool {
+        !board.has_failed(record) && self.overdue.iter().all(|(origin, _)| *origin != board.origin(record))
+    }
+
+    /// Books the time that the engine itself has taken.
+    pub(super) fn check_time(&mut self) -> Result<(), Fault> {
+        self.charge(&[Handle::FIRST], 0, ActivityId::PROCESS).map(drop)
+    }
+
+    #[inline(always)]
+    pub(super) fn call(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
+        let start = self.profile.as_mut().map(Profile::pause);
+        let mut fates = Fates::new();
+        if call.pipelet.takes_batches() {
+            fates = self.call_together(call, board)?;
+        } else {
+            for (place, &record) in call.records.iter().enumerate() {
+                if self.is_live(board, record) {
+                    let (origin, known_fates) = ([board.origin(record)], fates.len());
+                    call.process(
+                        slice::from_mut(&mut board[record]),
+                        &[place],
+                        (&self.clock, &origin),
+                        &mut fates,
+                    );
+                    if self.clock.has_moved() && self.charge(&origin, call.process, call.activity)? {
+                        fates.truncate(known_fates);
+                    }
+                }
+            }
+        }
+        if let (Some(profile), Some(start)) = (&mut self.profile, start) {
+            profile.add(call.process, call.activity, start.elapsed());
+        }
+        Ok(fates)
+    }
+
+    fn call_together(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
+        let mut loan = Loan::take(call, board, |board, record| self.is_live(board, record));
+        let origins: Vec<_> = loan.places.iter().map(|place| board.origin(call.records[*place])).collect();
+        loan.process(call, (&self.clock, &origins));
+        let fates = loan.give_back(call, board);
+        self.charge(&origins, call.process, call.activity).map(|_| fates)
+    }
+
+    /// Makes the calls of parallel branches, and moves to idle cores as soon as there are any.
+    pub(super) fn call_all(
+        &mut self,
+        calls: &[Call<'_>],
+        board: &mut Blackboard,
+    ) -> Result<Vec<Fates>, Fault> {
+        let mut cost = self.costs.highest(calls.iter());
+        if parallel::useful_helpers(calls.len(), cost) == 0 || !parallel::are_disjoint(calls) {
+            cost = Duration::ZERO;
+        }
+        let (start, mut fates) = (Instant::now(), Vec::with_capacity(calls.len()));
+        while let rest @ [call, ..] = &calls[fates.len()..] {
+            match (!cost.is_zero())
+                .then(|| self.cores.borrow(parallel::useful_helpers(rest.len(), cost)))
+                .flatten()
+            {
+                Some(helpers) => fates.extend(self.call_in_parallel(rest, helpers.count, board)?),
+                None => fates.push(self.call(call, board)?),
+            }
+        }
+        let average = start.elapsed() / calls.len().max(1) as u32;
+        calls.iter().for_each(|call| self.costs.note(call, average));
+        Ok(fates)
+    }
+
+    /// Only a loop has parallel calls, so their records were asked for as one call.
+    fn call_in_parallel(
+        &mut self,
+        calls: &[Call<'_>],
+        helpers: usize,
+        board: &mut Blackboard,
+    ) -> Result<Vec<Fates>, Fault> {
+        let outcomes = parallel::process(calls, board, helpers, (&self.clock, &[Handle::FIRST]));
+        if let Some(profile) = &mut self.profile {
+            calls
+                .iter()
+                .zip(&outcomes)
+                .for_each(|(call, (_, time))| profile.add(call.process, call.activity, *time));
+        }
+        self.charge(&[Handle::FIRST], calls[0].process, calls[0].activity)?;
+        Ok(outcomes.into_iter().map(|(fates, _)| fates).collect())
+    }
+
+    /// Books the time since the last reading to these input records. Tells whether any ran out of it.
+    #[cold]
+    fn charge(&mut self, origins: &[Handle], process: usize, activity: ActivityId) -> Result<bool, Fault> {
+        let mut overdue = self.clock.charge(origins);
+        if overdue.is_empty() {
+            return Ok(false);
+        }
+        let cause =
+            format!("the call took longer than pipeline.timeout, which is {:?}", self.pipeline.timeout);
+        let fault = Fault::engine("timeout", cause)
+            .raised_at(self.pipeline.processes[process].program.describe(activity));
+        if self.grouping == Grouping::Together {
+            return Err(fault);
+        }
+        overdue.dedup();
+        self.overdue.extend(overdue.into_iter().map(|origin| (origin, fault.clone())));
+        Ok(true)
+    }
+}
