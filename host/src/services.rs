@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
-use millrace_ingest::{Handlers, Spool, mime};
+use millrace_ingest::{Handlers, mime, spool};
 use pipelet_api::abi::HandlerInstance;
 use pipelet_api::{Attachment, Error, Host, Level, Map, Members, RandomAccess, Result, Services, Text};
 
@@ -21,11 +21,7 @@ pub struct Environment {
 impl Environment {
     pub fn new(registry: &Registry, data_folder: &Path) -> Result<Self, HostError> {
         let shared = Arc::new(OnceLock::new());
-        let host = Host::new(Local {
-            data_folder: data_folder.into(),
-            spool: Spool::new(None),
-            handlers: Arc::clone(&shared),
-        });
+        let host = Host::new(Local { data_folder: data_folder.into(), handlers: Arc::clone(&shared) });
         let (mut handlers, mut instances) = (Handlers::default(), Vec::new());
         for (handler, mime_types) in registry.handlers_in_use() {
             let class = handler.manifest.class.clone();
@@ -52,7 +48,6 @@ impl Environment {
 
 struct Local {
     data_folder: PathBuf,
-    spool: Spool,
     handlers: Arc<OnceLock<Weak<Handlers>>>,
 }
 
@@ -96,6 +91,6 @@ impl Services for Local {
     }
 
     fn spool(&self, stream: &mut dyn Read) -> Result<RandomAccess> {
-        Ok(self.spool.keep(stream)?)
+        Ok(spool::keep(stream)?)
     }
 }

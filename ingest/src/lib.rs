@@ -9,7 +9,7 @@ pub mod mime;
 mod records;
 mod regroup;
 mod schedule;
-mod spool;
+pub mod spool;
 
 pub use crawl::{CompoundLimits, Crawl, CrawlError, FoundFile, Listed, Selection, files};
 pub use feed::{Failure, Feed, Item, PORTION_BYTES, Place, Portion};
@@ -18,4 +18,3 @@ pub use handlers::Handlers;
 pub use records::{RecordLimits, STDIN, read_record_files, read_records};
 pub use regroup::{flatten, in_multiples_of};
 pub use schedule::{Worker, in_order};
-pub use spool::Spool;

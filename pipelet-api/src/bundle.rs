@@ -49,6 +49,8 @@ macro_rules! register {
 }
 
 /// Makes a `cdylib` loadable: `export!(bundle)`, with the function that [`bundle!`] defined.
+///
+/// It also sets the global allocator, to the host's.
 #[macro_export]
 macro_rules! export {
     ($bundle:path) => {
@@ -58,6 +60,15 @@ macro_rules! export {
 
             #[cfg(panic = "abort")]
             compile_error!("a bundle must not set panic = \"abort\": one bad record would end the host");
+
+            #[global_allocator]
+            static ALLOCATOR: $crate::abi::BundleAllocator = $crate::abi::BundleAllocator;
+
+            // SAFETY: the name is Millrace's own.
+            #[unsafe(export_name = "millrace_allocator_v1")]
+            extern "C" fn offer_allocator(allocator: &'static $crate::abi::Allocator) {
+                $crate::abi::BundleAllocator::offer(allocator);
+            }
 
             extern "C" fn construct() -> RootModuleResult {
                 // SAFETY: the header below names the type that is erased here.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use libloading::Library;
 use object::{Object, ObjectSegment, ReadCache};
-use pipelet_api::abi::{API_VERSION, Bundle, ENTRY_SYMBOL};
+use pipelet_api::abi::{ALLOCATOR_SYMBOL, API_VERSION, Allocator, Bundle, ENTRY_SYMBOL, GLOBAL_ALLOCATOR};
 use pipelet_api::abi_stable::StableAbi;
 use pipelet_api::abi_stable::abi_stability::abi_checking::check_layout_compatibility;
 use pipelet_api::abi_stable::library::{AbiHeaderRef, LibHeader};
@@ -37,6 +37,10 @@ pub(super) fn load(file: &Path) -> Result<Bundle, Refusal> {
     let library = unsafe { Library::new(file) }.map_err(|error| Refusal::System(error.into()))?;
     // Values that it makes point into its code, so it is never unloaded.
     let library = Box::leak(Box::new(library));
+    // SAFETY: `export!` gives this name to a function of this type.
+    if let Ok(offer) = unsafe { library.get::<extern "C" fn(&'static Allocator)>(ALLOCATOR_SYMBOL) } {
+        offer(&GLOBAL_ALLOCATOR);
+    }
     // SAFETY: `export!` gives this name to a header, and `upgrade` checks its magic number.
     let header = unsafe { library.get::<AbiHeaderRef>(ENTRY_SYMBOL) }.map_err(|_| Refusal::NoBundle)?;
     let header = header.upgrade().map_err(|_| Refusal::Abi("of an unknown version".into()))?;

@@ -56,8 +56,7 @@ impl Document {
         // Loading first spares a member a second unpacking. A file's head costs little to read
         // again, and an archive is better off waiting for its turn on disk than in memory.
         let load_first = if parent.is_some() { MEMORY_BYTES } else { PORTION_BYTES as u64 };
-        let is_loaded = self.is_wanted && self.size <= load_first;
-        if is_loaded {
+        if self.is_wanted && self.size <= load_first {
             self.load().map_err(|cause| failure(&self.id, cause))?;
         }
         let examined = match mime::examine(&self.name, &self.content) {
@@ -76,9 +75,6 @@ impl Document {
         }
         if !self.is_wanted {
             return Ok(Item::Skipped.into());
-        }
-        if !is_loaded && self.size <= MEMORY_BYTES {
-            self.load().map_err(|cause| failure(&self.id, cause))?;
         }
         let (record, place) = self.into_record(mime_type);
         Ok(Item::Record(record, place).into())

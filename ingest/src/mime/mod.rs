@@ -1,6 +1,5 @@
 //! Tells a document's MIME type: from its content first, and then from its extension.
 
-mod seekable;
 mod text;
 mod zip;
 
@@ -44,7 +43,8 @@ pub(crate) fn examine(name: &str, content: &Attachment) -> io::Result<Examined> 
         Verdict::Unknown => return Ok(Examined { mime_type: None, seekable: None }),
         Verdict::ZipOrElse(fallback) => fallback,
     };
-    let seekable = seekable::of(content)?;
+    let seekable =
+        content.random_access_in_place()?.map_or_else(|| crate::spool::keep(&mut content.reader()?), Ok)?;
     let mime_type = zip::kind(&seekable, extension(name).unwrap_or_default(), named).or(fallback);
     Ok(Examined { mime_type, seekable: Some(seekable) })
 }

@@ -97,7 +97,7 @@ fn a_portion_ends_at_64_things_or_its_share_of_bytes() {
 
 #[test]
 fn a_small_file_is_loaded_and_a_large_one_is_read_when_asked_for() {
-    let folder = Folder::with(&[("large", &vec![b'x'; 5 << 20]), ("small", &vec![b'x'; 1 << 20])]);
+    let folder = Folder::with(&[("large", &vec![b'x'; 1 << 20]), ("small", &vec![b'x'; 1 << 10])]);
     let items: Vec<_> = start(folder.crawl()).flatten().collect();
     for name in ["large", "small"] {
         fs::write(folder.path(name), "changed").unwrap();
@@ -106,7 +106,7 @@ fn a_small_file_is_loaded_and_a_large_one_is_read_when_asked_for() {
         panic!("two records were expected")
     };
     assert_eq!(content(large).unwrap(), b"changed");
-    assert_eq!(content(small).unwrap().len(), 1 << 20);
+    assert_eq!(content(small).unwrap().len(), 1 << 10);
 }
 
 #[cfg(unix)]

@@ -3,6 +3,7 @@
 //! Only types with a checked, stable layout cross it, and nothing is serialised. A trait or the
 //! [`Bundle`] table may gain entries at its end; no other layout may change.
 
+mod allocator;
 mod guard;
 mod handler;
 pub(crate) mod objects;
@@ -10,6 +11,7 @@ mod overrides;
 mod pipelet;
 mod table;
 
+pub use allocator::{ALLOCATOR_SYMBOL, Allocator, BundleAllocator, GLOBAL_ALLOCATOR};
 pub(crate) use guard::{Guarded, guard};
 pub use handler::{HandlerClass, HandlerInstance};
 pub use pipelet::{Outcomes, PipeletClass, PipeletInstance};

@@ -84,12 +84,14 @@ impl Attachment {
 
     /// Reading at any offset. Content that is only a stream goes through [`Host::spool`].
     pub fn random_access(&self, host: &Host) -> io::Result<RandomAccess> {
+        self.random_access_in_place()?.map_or_else(|| Ok(host.spool(&mut self.reader()?)?), Ok)
+    }
+
+    /// Reading at any offset, if that needs no copy.
+    pub fn random_access_in_place(&self) -> io::Result<Option<RandomAccess>> {
         match &self.0 {
-            Storage::Memory(bytes) => Ok(bytes.clone().into()),
-            Storage::Lazy(content) => match content.random_access().into_result()?.into_option() {
-                Some(access) => Ok(access),
-                None => Ok(host.spool(&mut self.reader()?)?),
-            },
+            Storage::Memory(bytes) => Ok(Some(bytes.clone().into())),
+            Storage::Lazy(content) => Ok(content.random_access().into_result()?.into_option()),
         }
     }
 }

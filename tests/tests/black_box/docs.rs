@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::support::bpel::{pipelet, pipeline};
 use crate::support::{Folder, Outcome, build, repository};
 
 fn pages() -> Vec<PathBuf> {
@@ -56,7 +57,6 @@ fn commands_print_what_the_docs_show() {
 /// An `xml` block is a whole process, or activities for one.
 #[test]
 fn bpel_in_the_docs_deploys_and_runs() {
-    use crate::support::bpel::pipeline;
     let text = fs::read_to_string(repository().join("docs/pipelines.md")).unwrap();
     let samples: Vec<_> = blocks(&text, "xml").collect();
     for sample in &samples {
@@ -71,4 +71,25 @@ fn bpel_in_the_docs_deploys_and_runs() {
         assert_eq!(outcome.status(0).stderr.lines().count(), 1, "{}", outcome.stderr);
     }
     assert!(samples.len() > 2);
+}
+
+/// The crate in the plugin guide builds outside the workspace, loads and runs.
+#[test]
+fn the_plugin_guide_gives_a_working_bundle() {
+    let guide = fs::read_to_string(repository().join("docs/plugins.md")).unwrap();
+    let sample = |language| blocks(&guide, language).next().unwrap();
+    let folder = Folder::new();
+    folder.write(
+        "stamp/Cargo.toml",
+        sample("toml").replace("../millrace", &repository().display().to_string().replace('\\', "/")),
+    );
+    folder.write("stamp/SMILA-INF/Stamp.json", sample("json")).write("stamp/src/lib.rs", sample("rust"));
+    // The same versions as the workspace, so that nothing is fetched.
+    folder.write("stamp/Cargo.lock", fs::read(repository().join("Cargo.lock")).unwrap());
+    let plugins = build::outside_crate(&folder.path("stamp"));
+
+    folder.write("p.bpel", pipeline("P", &pipelet("example.StampPipelet", &[("target", "state")])));
+    folder
+        .run_records("p.bpel", "{}", &["--plugins", plugins.to_str().unwrap()])
+        .gave(&[r#"{"state":"stamped"}"#]);
 }

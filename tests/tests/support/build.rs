@@ -18,9 +18,21 @@ pub fn host() -> PathBuf {
 }
 
 pub fn host_without_built_ins() -> PathBuf {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("without-built-ins");
-    cargo_build(&target, &["--package", "millrace-host", "--no-default-features"])
-        .join(format!("millrace{EXE_SUFFIX}"))
+    let built = cargo_build(&second_target(), &["--package", "millrace-host", "--no-default-features"]);
+    built.join(format!("millrace{EXE_SUFFIX}"))
+}
+
+/// Builds a crate that is not in the workspace, and gives the folder of its library.
+pub fn outside_crate(folder: &Path) -> PathBuf {
+    cargo_build(
+        &second_target(),
+        &["--offline", "--manifest-path", folder.join("Cargo.toml").to_str().unwrap()],
+    )
+}
+
+/// For builds that must not replace the workspace's own files.
+fn second_target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("second-target")
 }
 
 pub fn library(name: &str) -> PathBuf {
