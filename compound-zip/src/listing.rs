@@ -60,7 +60,8 @@ impl Listing {
                 self.entries_read += 1;
                 let path = name::decode(&entry, self.charset);
                 if !is_folder(&entry, &path) {
-                    let member = Member::new(path, content(archive, &entry, &mut self.layout));
+                    let member = Member::new(path, content(archive, &entry, &mut self.layout))
+                        .with_checksum(entry.crc32());
                     return Ok(Some(member.with_modified(time::modified(&entry, &self.local_zone))));
                 }
             }

@@ -1,6 +1,6 @@
 //! Reads, compiles and interprets WS-BPEL processes. It knows no file format and no wire protocol.
 //!
-//! A [`Configuration`] finds process files. [`Pipeline::deploy`] compiles one, with those that it
+//! A [`Configuration`] finds process files. [`Pipeline::deploy_file`] compiles one, with those that it
 //! calls, into [`Program`]s. The [`interpreter`] steps their instances, and a [`Runner`] carries
 //! out its effects in memory.
 

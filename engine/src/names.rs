@@ -8,13 +8,15 @@ pub(crate) const XSD: &str = "http://www.w3.org/2001/XMLSchema";
 pub(crate) const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 pub(crate) const MILLRACE: &str = "urn:millrace:bpel";
 
-/// The candidate that `wrong` most likely meant. Of dotted names, the last parts count most.
+/// The candidate that `wrong` most likely meant. Of dotted names, the last parts count most,
+/// without the ending that nearly all classes share.
 pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let last_part = |name: &str| name.rsplit('.').next().unwrap_or(name).to_lowercase();
+    let last_part =
+        |name: &str| name.rsplit('.').next().unwrap_or(name).trim_end_matches("Pipelet").to_lowercase();
     let likeness = |name: &str| {
         let of_last_parts = strsim::normalized_damerau_levenshtein(&last_part(wrong), &last_part(name));
         of_last_parts + strsim::normalized_damerau_levenshtein(wrong, name) / 100.0
     };
     let scored = candidates.into_iter().map(|name| (likeness(name), name));
-    scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    scored.filter(|(score, _)| *score > 0.65).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }

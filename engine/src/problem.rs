@@ -14,6 +14,8 @@ pub enum Problem {
     Unreadable(std::io::Error),
     #[error("not well-formed XML: {0}")]
     Xml(ParseError),
+    #[error("not well-formed XML: {0}; in an expression, write `<` as `&lt;`")]
+    BareLessThan(ParseError),
     #[error("the root element must be `{expected}`, but is `{found}`")]
     WrongRoot { expected: QName, found: QName },
     #[error("not a properties file: {0}")]
@@ -47,6 +49,10 @@ pub enum Problem {
     MissingAttribute { attribute: &'static str, element: String },
     #[error("`{parent}` needs exactly one {child}")]
     NotExactlyOne { child: &'static str, parent: String },
+    #[error("`{0}` holds more than one activity; put them in a `sequence`")]
+    SeveralActivities(String),
+    #[error("`proc:invokePipelet` must be inside an `extensionActivity`")]
+    UnwrappedPipelet,
     #[error("a `sequence` needs at least one activity")]
     EmptySequence,
     #[error("the prefix of `{0}` is not declared; add an xmlns attribute for it")]
@@ -97,10 +103,24 @@ pub enum Problem {
     NoContext,
     #[error("`record.filter` hides the attribute `{0}` from this expression; add it to the filter")]
     Blinded(String),
+    #[error(
+        "records have no element `{0}` here, so this path selects nothing; paths read `rec:Record[1]/rec:Val[@key=\"Title\"]`"
+    )]
+    NeverMatches(QName),
+    #[error(
+        "this copies the key `{0}` too, so `{1}` is not set; to copy the value alone, put `string(…)` around it"
+    )]
+    CopiesKey(String, String),
+    #[error(
+        "with `index` and no `output`, the records that this pipelet drops stay and those that it makes are lost; call it outside the loop"
+    )]
+    LosesResult,
     #[error("the operation `{0}` is one-way, so there is no reply")]
     OneWay(String),
 
-    #[error("no bundle provides the pipelet class `{0}`{1}")]
+    #[error(
+        "no bundle provides the pipelet class `{0}` (`millrace plugins` lists them, and --plugins adds more){1}"
+    )]
     UnknownClass(String, Hint),
     #[error("the pipelet has no parameter `{0}`{1}")]
     UnknownParameter(String, Hint),
@@ -119,9 +139,13 @@ pub enum Problem {
 impl Problem {
     pub fn severity(&self) -> Severity {
         match self {
-            Self::UnknownSetting(..) | Self::XPath2 | Self::Blinded(_) | Self::UnknownParameter(..) => {
-                Severity::Warning
-            }
+            Self::NeverMatches(_)
+            | Self::CopiesKey(..)
+            | Self::LosesResult
+            | Self::UnknownSetting(..)
+            | Self::XPath2
+            | Self::Blinded(_)
+            | Self::UnknownParameter(..) => Severity::Warning,
             _ => Severity::Error,
         }
     }

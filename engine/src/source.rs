@@ -32,8 +32,10 @@ impl Source {
             }
             Err(error) => {
                 let (line, column) = (error.line(), error.column());
-                let excerpt = text.lines().nth(line.saturating_sub(1)).unwrap_or_default().into();
-                Err(Diagnostic::in_file(path, Problem::Xml(error)).at(Position { line, column, excerpt }))
+                let excerpt: String = text.lines().nth(line.saturating_sub(1)).unwrap_or_default().into();
+                let compares = excerpt.contains("< ") || excerpt.contains("<=");
+                let problem = if compares { Problem::BareLessThan(error) } else { Problem::Xml(error) };
+                Err(Diagnostic::in_file(path, problem).at(Position { line, column, excerpt }))
             }
         }
     }

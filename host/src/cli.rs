@@ -20,8 +20,15 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
 
+    #[command(flatten)]
+    pub bundles: BundleOptions,
+}
+
+// Not one global option: clap would drop its values before the command for those after it.
+#[derive(Args)]
+pub struct BundleOptions {
     /// Also load the bundles in this folder, as for each folder in MILLRACE_PLUGINS
-    #[arg(long, global = true, value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     pub plugins: Vec<PathBuf>,
 }
 
@@ -41,6 +48,9 @@ pub struct PluginsOptions {
     /// Write JSON
     #[arg(long)]
     pub json: bool,
+
+    #[command(flatten)]
+    pub bundles: BundleOptions,
 }
 
 #[derive(Args)]
@@ -64,13 +74,16 @@ pub struct RunOptions {
     #[arg(short, long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZeroUsize>,
 
-    /// Records per pipeline call [default: the output is that of one record per call]
+    /// Records per pipeline call, for pipelines that loop over them [default: as if 1]
     #[arg(long, value_name = "N")]
     pub bulk_size: Option<NonZeroUsize>,
 
     /// Print a table of the time per activity
     #[arg(long)]
     pub profile: bool,
+
+    #[command(flatten)]
+    pub bundles: BundleOptions,
 
     #[command(flatten, next_help_heading = "Input")]
     pub input: InputOptions,

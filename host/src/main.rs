@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use bundles::Registry;
-use cli::{Cli, Command};
+use cli::{BundleOptions, Cli, Command};
 use error::HostError;
 
 #[global_allocator]
@@ -38,9 +38,10 @@ fn main() -> ExitCode {
 }
 
 fn execute(cli: Cli) -> Result<Verdict, HostError> {
-    let registry = Registry::discover(&cli.plugins)?;
-    match cli.command {
-        Command::Run(options) => run::run(&options, &registry),
-        Command::Plugins(options) => plugins::show(&options, &registry),
+    let discover =
+        |more: &BundleOptions| Registry::discover(&[&cli.bundles.plugins[..], &more.plugins].concat());
+    match &cli.command {
+        Command::Run(options) => run::run(options, &discover(&options.bundles)?),
+        Command::Plugins(options) => plugins::show(options, &discover(&options.bundles)?),
     }
 }

@@ -65,13 +65,13 @@ impl<'a> Part<'a> {
 
 /// By its full name, or by the end of the name if only one class has it.
 fn find<'a>(registry: &'a Registry, class: &str) -> Result<Part<'a>, HostError> {
-    let all =
-        || registry.bundles.iter().flat_map(|bundle| parts(registry, bundle)).filter(|part| part.in_use);
+    let all = || registry.bundles.iter().rev().flat_map(|bundle| parts(registry, bundle));
     let is_short_for = |name: &str| {
         let last = name.rsplit('.').next().unwrap_or(name);
         [last, last.trim_end_matches("Pipelet")].iter().any(|short| short.eq_ignore_ascii_case(class))
     };
-    let mut shortened: Vec<_> = all().filter(|part| is_short_for(&part.manifest.class)).collect();
+    let mut shortened: Vec<_> =
+        all().filter(|part| part.in_use && is_short_for(&part.manifest.class)).collect();
     let exact = all().find(|part| part.manifest.names().any(|name| name == class));
     exact.or_else(|| shortened.pop().filter(|_| shortened.is_empty())).ok_or_else(|| {
         let advice = match nearest(class, all().map(|part| part.manifest.class.as_str())) {

@@ -3,12 +3,12 @@
 use std::iter;
 use std::num::NonZeroUsize;
 
-use pipelet_api::Record;
+use pipelet_api::{Map, Record, Value};
 
 use crate::{Feed, Item, PORTION_BYTES, Portion};
 
-/// A guess at the size of a record's attributes.
-const ATTRIBUTE_BYTES: u64 = 512;
+/// What an item or a value takes in memory, beside its text.
+const OVERHEAD: u64 = 64;
 
 /// The same items with every compound opened, in portions that each hold a multiple of `size`
 /// records, but for the last. Opening then happens on one thread at a time.
@@ -18,10 +18,10 @@ pub fn in_multiples_of(size: NonZeroUsize, feed: Feed) -> Feed {
         let (mut group, mut records, mut bytes) = (Vec::new(), 0, 0_u64);
         while bytes < PORTION_BYTES as u64 || records % size != 0 {
             let Some(item) = items.next() else { break };
-            bytes = bytes.saturating_add(ATTRIBUTE_BYTES);
+            bytes = bytes.saturating_add(OVERHEAD);
             if let Item::Record(record, _) = &item {
                 records += 1;
-                bytes = bytes.saturating_add(attachment_bytes(record));
+                bytes = bytes.saturating_add(size_of_record(record));
             }
             group.push(item);
         }
@@ -43,6 +43,23 @@ pub fn flatten(feed: Feed) -> impl Iterator<Item = Item> + Send {
     })
 }
 
-fn attachment_bytes(record: &Record) -> u64 {
-    record.attachments().filter_map(|(_, content)| content.size()).fold(0, u64::saturating_add)
+fn size_of_record(record: &Record) -> u64 {
+    record
+        .attachments()
+        .filter_map(|(_, content)| content.size())
+        .fold(size_of_map(record), u64::saturating_add)
+}
+
+fn size_of_map(map: &Map) -> u64 {
+    map.iter().map(|(key, value)| key.len() as u64 + size_of_value(value)).sum()
+}
+
+fn size_of_value(value: &Value) -> u64 {
+    OVERHEAD
+        + match value {
+            Value::Seq(items) => items.iter().map(size_of_value).sum(),
+            Value::Map(map) => size_of_map(map),
+            Value::Decimal(number) => number.as_str().len() as u64,
+            other => other.as_str().map_or(0, |text| text.len() as u64),
+        }
 }

@@ -19,7 +19,8 @@ const STACK_BYTES: usize = 8 << 20;
 pub trait Worker {
     type Output: Send;
 
-    fn record(&mut self, record: Record, place: Place);
+    /// Breaking hands the rest of the portion to other threads, before the output is taken.
+    fn record(&mut self, record: Record, place: Place) -> ControlFlow<()>;
     fn skipped(&mut self);
     fn failed(&mut self, failure: Failure);
     /// The result of the items since the last call, which were consecutive.
@@ -118,9 +119,12 @@ impl<O, D: FnMut(O) -> ControlFlow<()>> Schedule<O, D> {
             return self.replace(ticket, []);
         };
         self.unlock(self.replace(ticket, [Slot::Taken(ticket), Slot::Listable(feed)]));
-        let unopened = open(portion, worker);
-        let feeds = unopened.into_iter().flatten().map(Slot::Listable);
-        self.replace(ticket, iter::once(Slot::Done(worker.take_output())).chain(feeds))
+        let left_over = open(portion, worker);
+        if !left_over.is_empty() {
+            let feeds = left_over.into_iter().map(Slot::Listable);
+            self.unlock(self.replace(ticket, iter::once(Slot::Taken(ticket)).chain(feeds)));
+        }
+        self.replace(ticket, [Slot::Done(worker.take_output())])
     }
 }
 
@@ -151,18 +155,22 @@ impl<O, D> Schedule<O, D> {
     }
 }
 
-/// Gives the worker the items up to the first compound. Its members and the rest of the portion
-/// then go back into the queue, so that one large archive keeps every thread busy.
-fn open(mut portion: Portion, worker: &mut impl Worker) -> Option<[Feed; 2]> {
+/// Gives the worker items until it has enough, or a compound comes. What is left goes back into the
+/// queue, so that slow pipelets and one large archive both keep every thread busy.
+fn open(mut portion: Portion, worker: &mut impl Worker) -> Vec<Feed> {
     while let Some(item) = portion.next() {
         match item {
-            Item::Record(record, place) => worker.record(record, place),
+            Item::Record(record, place) => {
+                if worker.record(record, place).is_break() {
+                    return vec![Box::new(iter::once(portion))];
+                }
+            }
             Item::Skipped => worker.skipped(),
             Item::Failed(failure) => worker.failed(failure),
-            Item::Nested(members) => return Some([members, Box::new(iter::once(portion))]),
+            Item::Nested(members) => return vec![members, Box::new(iter::once(portion))],
         }
     }
-    None
+    Vec::new()
 }
 
 impl<O> Default for Queue<O> {

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use millrace_ingest::{
-    Failure, Feed, Item, Place, Portion, RecordLimits, Worker, flatten, in_order, read_records,
+    Failure, Feed, Item, Place, Portion, RecordLimits, Worker, flatten, in_multiples_of, in_order,
+    read_records,
 };
 use pipelet_api::{Record, json};
 use proptest::prelude::*;
@@ -38,9 +39,14 @@ struct Numbers(Vec<u64>);
 impl Worker for Numbers {
     type Output = Vec<u64>;
 
-    fn record(&mut self, _: Record, place: Place) {
+    fn record(&mut self, _: Record, place: Place) -> ControlFlow<()> {
         std::thread::yield_now();
         self.0.extend(place.line);
+        if place.line.is_some_and(|line| line % 5 == 1) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     fn skipped(&mut self) {}
@@ -84,6 +90,13 @@ proptest! {
     }
 
     #[test]
+    fn any_bytes_end_in_records_or_failures(text in "[\\]\\[{}<>\"\\\\,:a1 \\n\\r]{0,40}", piece in 1..20_usize, limit in 1..50_usize) {
+        let limits = RecordLimits { bytes: limit, ..RecordLimits::default() };
+        let items = flatten(read_records("in", Trickle(io::Cursor::new(text.clone()), piece), limits));
+        prop_assert!(items.take(100).count() <= text.len() + 1);
+    }
+
+    #[test]
     fn records_and_their_lines_do_not_depend_on_how_the_bytes_arrive(
         texts in prop::collection::vec("[\\]\\[{}\"\\\\,a é]{0,40}", 1..12),
         (start, between, end) in prop::sample::select(vec![("", "\n", ""), ("[", ",\r\n", "]\n"), ("[ ", "\n, ", " ]")]),
@@ -110,9 +123,18 @@ fn an_endless_input_is_read_only_a_little_ahead_and_stops_when_told() {
         Box::new([document(counter.fetch_add(1, Ordering::Relaxed))].into_iter()) as Portion
     });
     let deliver = |numbers: Vec<u64>| {
-        assert!(listed.load(Ordering::Relaxed) <= numbers[0] + 1 + 3 * 4);
-        if numbers[0] < 1000 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        let Some(&number) = numbers.first() else { return ControlFlow::Continue(()) };
+        assert!(listed.load(Ordering::Relaxed) <= number + 1 + 3 * 4);
+        if number < 1000 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     in_order(Box::new(endless), NonZeroUsize::new(3).unwrap(), Numbers::default, deliver).unwrap();
     assert!(listed.load(Ordering::Relaxed) > 1000);
+}
+
+#[test]
+fn regrouping_keeps_portions_of_large_records_small() {
+    let lines = format!("{{\"a\":[\"{}\"]}}\n", "x".repeat(300_000)).repeat(9);
+    let feed = read_records("in", io::Cursor::new(lines), RecordLimits::default());
+    let sizes: Vec<_> = in_multiples_of(NonZeroUsize::new(2).unwrap(), feed).map(Iterator::count).collect();
+    assert_eq!(sizes, [2, 2, 2, 2, 1]);
 }

@@ -71,8 +71,9 @@ macro_rules! export {
             }
 
             extern "C" fn construct() -> RootModuleResult {
+                let bundle: $crate::abi::Bundle = $bundle();
                 // SAFETY: the header below names the type that is erased here.
-                RootModuleResult::ROk(unsafe { $bundle().to_prefix_ref().cast() })
+                RootModuleResult::ROk(unsafe { bundle.to_prefix_ref().cast() })
             }
 
             // SAFETY: `construct` gives a `Bundle`, and the name is Millrace's own.

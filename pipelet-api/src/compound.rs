@@ -7,7 +7,10 @@ use serde::de::DeserializeOwned;
 
 use crate::abi::objects::{RawMembers, RawMembers_TO};
 use crate::abi::{Guarded, guard};
-use crate::{Attachment, Error, Host, Map, Result, Text};
+use crate::{Attachment, Error, Host, Map, Result, Text, Value};
+
+const MODIFIED: &str = "modified";
+const CHECKSUM: &str = "checksum";
 
 /// Opens one kind of container. Its manifest lists the `mimeTypes` that it takes.
 ///
@@ -39,7 +42,8 @@ pub trait CompoundHandler: Send + Sync + Sized + 'static {
 pub struct Member {
     path: Text,
     content: MemberContent,
-    modified: ROption<i64>,
+    /// What the host may use, by name, so that more can be added without a change of layout.
+    facts: Map,
     attributes: Map,
 }
 
@@ -60,13 +64,21 @@ pub enum MemberContent {
 impl Member {
     /// `path` has `/` between its folders.
     pub fn new(path: impl Into<Text>, content: MemberContent) -> Self {
-        Self { path: path.into(), content, modified: ROption::RNone, attributes: Map::new() }
+        Self { path: path.into(), content, facts: Map::new(), attributes: Map::new() }
     }
 
     /// Sets the time of the last change, in milliseconds since 1970 UTC.
     #[must_use]
-    pub fn with_modified(self, milliseconds: Option<i64>) -> Self {
-        Self { modified: milliseconds.into(), ..self }
+    pub fn with_modified(mut self, milliseconds: Option<i64>) -> Self {
+        self.facts.set(MODIFIED, milliseconds.map_or(Value::Null, Value::Long));
+        self
+    }
+
+    /// Sets a checksum that the compound stores, by which a change shows without unpacking.
+    #[must_use]
+    pub fn with_checksum(mut self, checksum: impl Into<Value>) -> Self {
+        self.facts.set(CHECKSUM, checksum);
+        self
     }
 
     /// Sets further attributes for the member's record.
@@ -84,7 +96,11 @@ impl Member {
     }
 
     pub fn modified(&self) -> Option<i64> {
-        self.modified.into_option()
+        self.facts.get(MODIFIED)?.as_i64()
+    }
+
+    pub fn checksum(&self) -> Option<&Value> {
+        self.facts.get(CHECKSUM)
     }
 
     pub fn attributes(&self) -> &Map {

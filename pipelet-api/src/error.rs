@@ -2,6 +2,8 @@ use std::fmt::{self, Display, Write};
 
 use abi_stable::{StableAbi, std_types::RString};
 
+use crate::{Map, Value};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a pipelet or handler failed, in words for the user.
@@ -11,18 +13,30 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, PartialEq, Eq, StableAbi)]
 pub struct Error {
     message: RString,
+    details: Map,
 }
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
         let message = message.to_string().into();
-        Self { message }
+        Self { message, details: Map::new() }
     }
 
     /// Says where it happened: `context: message`.
     #[must_use]
     pub fn context(self, context: impl Display) -> Self {
-        Self::new(format_args!("{context}: {self}"))
+        Self { message: format!("{context}: {self}").into(), ..self }
+    }
+
+    /// Adds a fact for a program to read, where the message is for people.
+    #[must_use]
+    pub fn with_detail(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.details.set(name, value);
+        self
+    }
+
+    pub fn details(&self) -> &Map {
+        &self.details
     }
 
     pub fn message(&self) -> &str {

@@ -25,6 +25,9 @@ pub struct Manifest {
     /// What becomes of a record does not depend on the others in its call, so calls may be batched.
     #[serde(default)]
     pub per_record: bool,
+    /// It may discard or emit records, so a call whose result no variable takes draws a warning.
+    #[serde(default)]
+    pub splits_or_drops: bool,
     /// The types that a compound handler opens.
     #[serde(default)]
     pub mime_types: Vec<String>,

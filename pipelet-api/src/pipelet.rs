@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
+use crate::abi::guard;
 use crate::abi::objects::RawOutcomes;
 use crate::{Error, Host, Record, Result};
 
@@ -36,7 +37,8 @@ pub trait Pipelet: Send + Sync + Sized + 'static {
 /// A pipelet that sees the records of a call together, to send them in one request, say.
 ///
 /// Records whose `_parameters` give different settings come in separate batches. An error or a
-/// panic fails the whole batch; [`Batch::fail`] fails one record.
+/// panic fails the whole batch, so keep that for what would fail each record anyway, such as a lost
+/// connection. Do each record's own work in [`Batch::for_each`], or report it with [`Batch::fail`].
 pub trait BatchPipelet: Send + Sync + Sized + 'static {
     /// See [`Pipelet::Settings`].
     type Settings: DeserializeOwned + Send + Sync + 'static;
@@ -81,6 +83,7 @@ impl Call<'_> {
     }
 
     /// Whether the result is no longer wanted. Nothing interrupts a pipelet, so long work should ask.
+    /// It may then return anything: its records fail with a timeout.
     pub fn is_cancelled(&self) -> bool {
         self.time_left().is_zero()
     }
@@ -96,6 +99,15 @@ pub struct Batch<'a> {
 impl Batch<'_> {
     pub fn records(&mut self) -> &mut [Record] {
         self.records
+    }
+
+    /// Does `work` on each record. An error or a panic fails only that record.
+    pub fn for_each(&mut self, mut work: impl FnMut(&mut Record, &mut Call) -> Result<()>) {
+        for (record, index) in self.records.iter_mut().zip(self.first_index..) {
+            if let Err(error) = guard(|| work(record, &mut Call { outcomes: self.outcomes, index })) {
+                self.outcomes.fail(index, error);
+            }
+        }
     }
 
     /// The [`Call`] for the record at `index`: to discard it, add records after it, or ask the time.

@@ -33,7 +33,7 @@ pub fn host() -> Host {
 pub struct Harness(PipeletInstance);
 
 impl Harness {
-    /// Configures a pipelet from JSON.
+    /// Configures a pipelet from JSON. It has no manifest, so records' `_parameters` have no effect.
     pub fn new<P: Pipelet>(configuration: &str) -> Result<Self> {
         Self::of_class(PipeletClass::new::<P>(BARE_MANIFEST), configuration, &host())
     }

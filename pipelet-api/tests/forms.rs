@@ -144,14 +144,31 @@ fn xml_is_read_by_local_names_with_text_as_it_is() {
 
 #[test]
 fn a_value_that_is_not_of_its_type_fails_its_record() {
-    for (type_name, text) in
-        [("long", "1.5"), ("boolean", "yes"), ("date", "4.3.2012"), ("datetime", "2012-03-04"), ("int", "1")]
-    {
+    for (type_name, text) in [
+        ("long", "1.5"),
+        ("boolean", "yes"),
+        ("date", "4.3.2012"),
+        ("date", "2012-02-30"),
+        ("datetime", "2012-02-29T25:00:00"),
+        ("datetime", "2012-03-04"),
+        ("int", "1"),
+    ] {
         let records = read_xml(&format!(
             "<RecordList><Record><Val key='a' type='{type_name}'>{text}</Val></Record><Record/></RecordList>"
         ));
         assert!(matches!(&records[..], [Err(error), Ok(_)] if error.starts_with("`a`: ")), "{records:?}");
     }
+}
+
+#[test]
+fn xml_content_that_would_be_lost_fails_its_record() {
+    let records = read_xml(
+        "<RecordList><Record><Val key='a'>x <b>y</b></Val></Record><record><Val/></record><Record/></RecordList>",
+    );
+    assert!(
+        matches!(&records[..], [Err(a), Err(b), Ok(_)] if a.contains("`b`") && b.contains("`record`")),
+        "{records:?}"
+    );
 }
 
 #[test]

@@ -18,6 +18,7 @@ struct Settings {
     #[serde(default)]
     mode: Mode,
     encoding: Option<Charset>,
+    fallback_encoding: Option<Charset>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -30,7 +31,7 @@ enum Mode {
 
 #[derive(Debug, thiserror::Error)]
 enum CopyError {
-    #[error("the attachment `{0}` is not {1} text; name its encoding in the parameter `encoding`")]
+    #[error("the attachment `{0}` is not {1} text; name its encoding in the parameter `fallbackEncoding`")]
     Encoding(Text, &'static str),
     #[error("the attribute `{0}` is a {1}, and an attachment can take only one plain value")]
     NotScalar(Text, &'static str),
@@ -87,8 +88,8 @@ fn encode(name: &Text, value: &Value) -> Result<Text, CopyError> {
 
 fn decode(content: &Attachment, settings: &Settings) -> Result<Text> {
     let bytes = content.bytes()?;
-    match settings.encoding.map_or(UTF_8, |charset| charset.0).decode(&bytes) {
-        (_, encoding, true) => Err(CopyError::Encoding(settings.input_name.clone(), encoding.name()).into()),
-        (text, _, false) => Ok(text.into()),
-    }
+    let usual = settings.encoding.map_or(UTF_8, |charset| charset.0);
+    let encodings = std::iter::once(usual).chain(settings.fallback_encoding.map(|charset| charset.0));
+    let text = encodings.map(|encoding| encoding.decode(&bytes)).find(|(_, _, is_malformed)| !is_malformed);
+    Ok(text.ok_or_else(|| CopyError::Encoding(settings.input_name.clone(), usual.name()))?.0.into())
 }

@@ -107,6 +107,9 @@ fn copy_never_damages_bytes() {
     };
     assert_eq!(text(json!({}), b"\xef\xbb\xbfcaf\xc3\xa9"), Ok(Some("café".into())));
     assert_eq!(text(json!({"encoding": "latin1"}), b"caf\xe9"), Ok(Some("café".into())));
+    for content in [&b"caf\xe9"[..], "café".as_bytes()] {
+        assert_eq!(text(json!({"fallbackEncoding": "windows-1252"}), content), Ok(Some("café".into())));
+    }
     assert!(text(json!({}), b"caf\xe9").unwrap_err().message().contains("is not UTF-8 text"));
 }
 

@@ -1,5 +1,7 @@
 //! One batch pipelet under two manifests: one that says `perRecord`, and one that does not.
 
+use std::time::Duration;
+
 use pipelet_api::{Batch, BatchPipelet, Error, Host, Result, Text};
 use serde::Deserialize;
 
@@ -15,6 +17,9 @@ struct Settings {
     size_attribute: Option<Text>,
     /// Fails the records whose ID contains this.
     fail_on: Option<Text>,
+    panic_on: Option<Text>,
+    /// Waits, on these records, until the call is cancelled.
+    stall_on: Option<Text>,
 }
 
 impl BatchPipelet for Batches {
@@ -26,15 +31,22 @@ impl BatchPipelet for Batches {
 
     fn process(&self, settings: &Settings, batch: &mut Batch) -> Result<()> {
         let size = batch.records().len();
-        for index in 0..size {
-            let record = &mut batch.records()[index];
+        batch.for_each(|record, call| {
+            let has_id_with = |part: &Option<Text>| {
+                record.id().zip(part.as_deref()).is_some_and(|(id, part)| id.contains(part))
+            };
+            assert!(!has_id_with(&settings.panic_on), "asked to");
+            if has_id_with(&settings.fail_on) {
+                return Err(Error::new("rejected"));
+            }
+            while has_id_with(&settings.stall_on) && !call.is_cancelled() {
+                std::thread::sleep(Duration::from_millis(1));
+            }
             if let Some(attribute) = &settings.size_attribute {
                 record.set(attribute, size);
             }
-            if record.id().zip(settings.fail_on.as_deref()).is_some_and(|(id, part)| id.contains(part)) {
-                batch.fail(index, Error::new("rejected"));
-            }
-        }
+            Ok(())
+        });
         Ok(())
     }
 }

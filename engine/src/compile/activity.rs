@@ -10,6 +10,9 @@ use crate::{ActivityId, Problem};
 
 impl Compiler<'_> {
     pub(super) fn only_activity(&mut self, parent: NodeRef<'_>) -> Compiled<ActivityId> {
+        if let Some(second) = activities_in(parent).nth(1) {
+            return Err(second.mistake(Problem::SeveralActivities(parent.name().local.into())));
+        }
         Ok(self.activity(parent.only("activity", activities_in(parent))?))
     }
 

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use millrace_xml::xpath::ast::{Expr, Start};
+use millrace_xml::xpath::ast::{Expr, NodeTest, Start};
 use millrace_xml::{Builder, NodeRef};
 use pipelet_api::Record;
 
 use super::expression::own_text;
 use super::reads::{Level, Reads};
 use super::scope::Variable;
+use super::shortcut::key_in;
 use super::{Compiled, Compiler, Element};
 use crate::Problem;
+use crate::names::REC;
 use crate::problem::Hint;
 use crate::program::{Copy, Kind, Origin, Selection, SlotId, ValueCopy};
 
@@ -55,6 +57,12 @@ impl Compiler<'_> {
                 self.note_reads(element, |reads| note_copy(reads, &from, &to));
                 let (keep_source_name, ignore_missing) =
                     (element.flag("keepSrcElementName")?, element.flag("ignoreMissingFromData")?);
+                if let (Origin::Expression(source), Some(target)) = (&from, &to.path)
+                    && let Some((copied, kept)) = last_key(source.syntax()).zip(last_key(target.syntax()))
+                    && copied != kept
+                {
+                    self.mistakes.push(element.mistake(Problem::CopiesKey(copied.into(), kept.into())));
+                }
                 Ok(Copy::Value(Box::new(ValueCopy { from, to, keep_source_name, ignore_missing })))
             }
             _ => Err(element.mistake(Problem::MessageCopy)),
@@ -138,6 +146,14 @@ fn literal(literal: NodeRef<'_>) -> Compiled<Origin> {
         }
         _ => Err(literal.mistake(Problem::Literal)),
     }
+}
+
+/// The key by which a path's last step picks a value of a record.
+fn last_key(expression: &Expr) -> Option<&str> {
+    let Expr::Path(_, steps) = expression else { return None };
+    let last =
+        steps.last().filter(|step| matches!(&step.test, NodeTest::Name(name) if name.namespace == REC))?;
+    key_in(last.predicates.first()?)
 }
 
 fn leading_variable(expression: &Expr) -> Option<SlotId> {

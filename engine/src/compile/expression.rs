@@ -57,6 +57,7 @@ impl Compiler<'_> {
     pub(super) fn note_reads(&mut self, element: NodeRef<'_>, find: impl FnOnce(&mut Reads<'_>)) {
         let mut reads = Reads::new(&self.slots);
         find(&mut reads);
+        self.mistakes.extend(reads.stray_name.map(|name| element.mistake(Problem::NeverMatches(name))));
         if let Demand::Only(keys) = &reads.demand {
             let hidden = keys.iter().filter(|key| !self.filter.includes(key));
             self.mistakes.extend(hidden.map(|key| element.mistake(Problem::Blinded(key.to_string()))));

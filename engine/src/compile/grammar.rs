@@ -90,6 +90,8 @@ fn check_element(element: NodeRef<'_>, name: &str, mistakes: &mut Vec<Mistake>) 
             check_element(child, &child_name, mistakes);
         } else if lists(UNSUPPORTED, &child_name) {
             mistakes.push(child.unsupported(format!("`{child_name}`")));
+        } else if child_name == "proc:invokePipelet" {
+            mistakes.push(child.mistake(Problem::UnwrappedPipelet));
         } else if child_name != "documentation" {
             let hint = Hint::nearest(&child_name, allowed.clone());
             mistakes.push(child.mistake(Problem::UnexpectedElement {

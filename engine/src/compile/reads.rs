@@ -1,9 +1,11 @@
 //! Finds which attributes of a record an expression can read. In doubt, it is all of them.
 
-use millrace_xml::xpath::ast::{Axis, Expr, Function, Start, Step};
+use millrace_xml::QName;
+use millrace_xml::xpath::ast::{Axis, Expr, Function, NodeTest, Start, Step};
 
 use super::shortcut::key_in;
 use crate::data::Demand;
+use crate::names::REC;
 use crate::program::{Shape, Slot, SlotId};
 
 /// How far into a list of records the nodes of an expression may be.
@@ -20,11 +22,13 @@ pub(super) enum Level {
 pub(super) struct Reads<'a> {
     slots: &'a [Slot],
     pub(super) demand: Demand,
+    /// The first name that a step asks for where records never have it.
+    pub(super) stray_name: Option<QName>,
 }
 
 impl<'a> Reads<'a> {
     pub(super) fn new(slots: &'a [Slot]) -> Self {
-        Self { slots, demand: Demand::default() }
+        Self { slots, demand: Demand::default(), stray_name: None }
     }
 
     /// The content of the expression's nodes is used.
@@ -86,6 +90,20 @@ impl<'a> Reads<'a> {
     }
 
     fn step(&mut self, step: &Step, from: Level) -> Level {
+        if let (Axis::Child, NodeTest::Name(name)) = (step.axis, &step.test)
+            && from != Level::Outside
+        {
+            let is_value = matches!(name.local.as_str(), "Val" | "Seq" | "Map" | "Null");
+            let fits = match from {
+                Level::List => name.local == "Record",
+                Level::Record => is_value,
+                // A step that left its attribute may be anywhere.
+                _ => is_value || name.local == "Record",
+            };
+            if !fits || name.namespace != REC {
+                self.stray_name.get_or_insert_with(|| name.clone());
+            }
+        }
         let stays_inside =
             matches!(step.axis, Axis::Child | Axis::Descendant | Axis::DescendantOrSelf | Axis::Attribute);
         let level = match (from, step.axis) {

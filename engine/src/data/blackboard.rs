@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Index, IndexMut};
 
 use pipelet_api::{Record, Text};
@@ -31,6 +31,16 @@ pub struct Blackboard {
     /// For each attribute that an `assign` has written to, the stamp of its latest edit.
     written: HashMap<(Handle, Text), u64>,
     last_stamp: u64,
+    /// Made when a record is first looked for by ID, which few pipelines do.
+    ids: Option<Box<IdIndex>>,
+}
+
+#[derive(Debug, Default)]
+struct IdIndex {
+    /// Every ID that a record has had.
+    holders: HashMap<String, BTreeSet<Handle>>,
+    /// Records that are new, or may have changed, since the last look.
+    unseen: Vec<Handle>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,14 +58,40 @@ impl Blackboard {
 
     /// Adds a record that was made from `parent`.
     pub fn add_derived(&mut self, record: Record, parent: Handle) -> Handle {
-        self.add(record, self.origin(parent))
+        self.add(record, self.notes.get(parent.index()).map_or(parent, |note| note.origin))
     }
 
     #[inline]
     fn add(&mut self, record: Record, origin: Handle) -> Handle {
         self.records.push(record);
         self.notes.push(Note { origin, failed: false });
-        Handle(self.records.len() as u32 - 1)
+        let handle = Handle(self.records.len() as u32 - 1);
+        self.note_change(handle);
+        handle
+    }
+
+    #[inline]
+    fn note_change(&mut self, record: Handle) {
+        if let Some(ids) = &mut self.ids {
+            ids.unseen.push(record);
+        }
+    }
+
+    /// The first record that has this ID.
+    pub(crate) fn find(&mut self, id: &str) -> Option<Handle> {
+        let all = self.handles();
+        let ids =
+            self.ids.get_or_insert_with(|| Box::new(IdIndex { unseen: all.collect(), ..IdIndex::default() }));
+        for record in ids.unseen.drain(..) {
+            if let Some(id) = self.records[record.index()].id() {
+                ids.holders.entry(id.into_owned()).or_default().insert(record);
+            }
+        }
+        ids.holders
+            .get(id)?
+            .iter()
+            .copied()
+            .find(|holder| self.records[holder.index()].id().as_deref() == Some(id))
     }
 
     pub fn handles(&self) -> impl DoubleEndedIterator<Item = Handle> + use<> {
@@ -112,6 +148,7 @@ impl Blackboard {
         self.notes.clear();
         self.failures.clear();
         self.written.clear();
+        self.ids = None;
     }
 }
 
@@ -127,6 +164,7 @@ impl Index<Handle> for Blackboard {
 impl IndexMut<Handle> for Blackboard {
     #[inline]
     fn index_mut(&mut self, handle: Handle) -> &mut Record {
+        self.note_change(handle);
         &mut self.records[handle.index()]
     }
 }

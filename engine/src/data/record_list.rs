@@ -37,6 +37,29 @@ impl Entry {
         self.edits.push((key, stamp));
     }
 
+    /// Exchanges the value at `places` in the snapshot, and the stamp of its attribute's edit, for these.
+    pub(crate) fn swap(
+        &mut self,
+        places: &[usize],
+        value: &mut Value,
+        stamp: &mut Option<u64>,
+    ) -> Option<()> {
+        let (key, attribute) = self.snapshot.iter_mut().nth(*places.first()?)?;
+        let place = places[1..].iter().try_fold(attribute, |container, &place| match container {
+            Value::Seq(items) => items.get_mut(place),
+            Value::Map(map) => map.iter_mut().nth(place).map(|(_, value)| value),
+            _ => None,
+        })?;
+        std::mem::swap(place, value);
+        let earlier = self
+            .edits
+            .iter()
+            .position(|(edited, _)| edited == key)
+            .map(|edit| self.edits.swap_remove(edit).1);
+        self.edits.extend(std::mem::replace(stamp, earlier).map(|stamp| (key.clone(), stamp)));
+        Some(())
+    }
+
     fn write_edits(&self, handle: Handle, board: &mut Blackboard) {
         let edits: HashMap<&Text, u64> = self.edits.iter().map(|(key, stamp)| (key, *stamp)).collect();
         let mut is_due =
@@ -69,11 +92,15 @@ impl RecordList {
         })
     }
 
-    /// Whether it lists just these records.
+    /// Whether it lists just these records, with no edits.
     #[inline(always)]
     pub(crate) fn lists(&self, records: &[Handle]) -> bool {
         self.0.len() == records.len()
-            && self.0.iter().zip(records).all(|(entry, record)| entry.handle == Some(*record))
+            && self
+                .0
+                .iter()
+                .zip(records)
+                .all(|(entry, record)| entry.handle == Some(*record) && entry.edits.is_empty())
     }
 
     /// Writes what `assign` changed in the entries of `range` to the blackboard, and gives their records.
@@ -89,11 +116,10 @@ impl RecordList {
 
     fn merge_each(&mut self, range: Range<usize>, board: &mut Blackboard) -> Result<Handles, Fault> {
         let mut handles = Handles::with_capacity(range.len());
-        let mut by_id = None;
         for entry in &mut self.0[range] {
             let handle = match entry.handle {
                 Some(handle) => handle,
-                None => *entry.handle.insert(find_or_add(&entry.snapshot, &mut by_id, board)?),
+                None => *entry.handle.insert(find_or_add(&entry.snapshot, board)?),
             };
             if !entry.edits.is_empty() {
                 entry.write_edits(handle, board);
@@ -106,19 +132,9 @@ impl RecordList {
 
 /// A record from XML is, as in SMILA, the one with its ID, or else a new one.
 #[cold]
-fn find_or_add(
-    attributes: &Map,
-    by_id: &mut Option<HashMap<String, Handle>>,
-    board: &mut Blackboard,
-) -> Result<Handle, Fault> {
+fn find_or_add(attributes: &Map, board: &mut Blackboard) -> Result<Handle, Fault> {
     let id = attributes.get(Record::ID).and_then(Value::to_str);
     let id =
         id.ok_or_else(|| Fault::engine("invalidRecord", "a record that `assign` made has no `_recordid`"))?;
-    let by_id = by_id.get_or_insert_with(|| {
-        board.handles().rev().filter_map(|handle| Some((board[handle].id()?.into_owned(), handle))).collect()
-    });
-    Ok(*by_id.entry(id.into_owned()).or_insert_with(|| match board.handles().next() {
-        Some(first) => board.add_derived(Record::new(), first),
-        None => board.add_input(Record::new()),
-    }))
+    Ok(board.find(&id).unwrap_or_else(|| board.add_derived(Record::new(), Handle::FIRST)))
 }

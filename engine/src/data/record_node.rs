@@ -7,7 +7,7 @@ use std::ptr;
 use either::Either;
 use millrace_xml::{Name, Node, NodeKind, QName, XML_NAMESPACE, xpath};
 use pipelet_api::xml::{element_name, type_attribute};
-use pipelet_api::{Map, Text, Value};
+use pipelet_api::{Key, Map, Text, Value};
 
 use super::{Entry, RecordList};
 use crate::names::REC;
@@ -20,10 +20,14 @@ pub(crate) struct RecordNode<'a> {
     key: Option<&'a Text>,
     /// The place in the list, or `NO_RECORD` on the `RecordList` element.
     record: u32,
+    /// The way from the record to this element, as far as it fits: each step's place among its siblings.
+    places: [u32; REMEMBERED_LEVELS],
+    level: u8,
     facet: Facet,
 }
 
 const NO_RECORD: u32 = u32::MAX;
+const REMEMBERED_LEVELS: usize = 4;
 
 /// An element, or one of the nodes that hang on it, in document order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,14 +44,23 @@ enum Facet {
 impl<'a> RecordNode<'a> {
     #[inline]
     pub(crate) fn root(list: &'a RecordList) -> Self {
-        Self { list, value: None, key: None, record: NO_RECORD, facet: Facet::Element }
+        Self {
+            list,
+            value: None,
+            key: None,
+            record: NO_RECORD,
+            places: [0; REMEMBERED_LEVELS],
+            level: 0,
+            facet: Facet::Element,
+        }
     }
 
     /// The element of one attribute of the record at `index`.
     #[inline]
     pub(crate) fn attribute(list: &'a RecordList, index: usize, key: &Text) -> Option<(Self, &'a Value)> {
-        let (key, value) = list.0.get(index)?.snapshot.get_entry(key)?;
-        Some((Self { record: index as u32, ..Self::root(list) }.holding(Some(key), value), value))
+        let found = Self { record: index as u32, ..Self::root(list) }
+            .keyed_child(&list.0.get(index)?.snapshot, key)?;
+        Some((found, found.value?))
     }
 
     pub(crate) fn list_element(self) -> Self {
@@ -71,6 +84,13 @@ impl<'a> RecordNode<'a> {
         self.list.0.get(self.record as usize).map(|entry| (self.record as usize, entry))
     }
 
+    /// The plain value that this is, or is the text of, with the places that lead to it from its record.
+    pub(crate) fn as_scalar(self) -> Option<(&'a Value, Vec<usize>)> {
+        let value = self.value.filter(|value| element_name(value) == "Val")?;
+        let places = self.lineage().into_iter().skip(2).map(|(place, _)| place);
+        matches!(self.facet, Facet::Element | Facet::Text).then(|| (value, places.collect()))
+    }
+
     /// The element of the record's attribute that this is, or is in, with its key.
     pub(crate) fn enclosing_attribute(self) -> Option<(&'a Text, Self)> {
         let element = *self.lineage().get(2).map(|(_, element)| element)?;
@@ -83,8 +103,18 @@ impl<'a> RecordNode<'a> {
     }
 
     #[inline]
-    fn holding(self, key: Option<&'a Text>, value: &'a Value) -> Self {
+    fn holding(mut self, place: usize, key: Option<&'a Text>, value: &'a Value) -> Self {
+        if let Some(step) = self.places.get_mut(usize::from(self.level)) {
+            *step = place as u32;
+            self.level += 1;
+        }
         Self { key, value: Some(value), ..self }
+    }
+
+    #[inline]
+    fn keyed_child(self, map: &'a Map, key: &(impl Key + ?Sized)) -> Option<Self> {
+        let (place, (key, value)) = map.iter().enumerate().find(|(_, (known, _))| key.is(known))?;
+        Some(self.holding(place, Some(key), value))
     }
 
     /// The keyed values in this element.
@@ -102,17 +132,17 @@ impl<'a> RecordNode<'a> {
             return (index < list.0.len()).then_some(Self { record: index as u32, ..self });
         }
         if let Some(map) = self.map() {
-            return map.at(index).map(|(key, value)| self.holding(Some(key), value));
+            return map.at(index).map(|(key, value)| self.holding(index, Some(key), value));
         }
         match self.value.filter(|_| self.facet == Facet::Element)? {
-            Value::Seq(items) => items.get(index).map(|item| self.holding(None, item)),
+            Value::Seq(items) => items.get(index).map(|item| self.holding(index, None, item)),
             Value::Null => None,
             scalar => (index == 0 && scalar.as_str() != Some("")).then(|| self.with(Facet::Text)),
         }
     }
 
     /// The elements from the list down to this node's own, each with its place among its siblings.
-    /// Values do not know their parents, so this searches the record; few expressions go upwards.
+    /// Values do not know their parents, so below the remembered levels this is a search.
     fn lineage(self) -> Vec<(usize, Self)> {
         fn descend<'a>(
             from: RecordNode<'a>,
@@ -125,12 +155,14 @@ impl<'a> RecordNode<'a> {
                     descend(child, to, path) || path.pop().is_none()
                 })
         }
-        let root = self.list_element();
-        let mut path = vec![(0, root)];
-        if let Some(record) = root.child(self.record as usize) {
-            path.push((self.record as usize, record));
-            descend(record, self.with(Facet::Element), &mut path);
+        let remembered = [self.record].into_iter().chain(self.places.into_iter().take(self.level.into()));
+        let (mut known, mut path) = (self.list_element(), vec![(0, self.list_element())]);
+        for place in remembered.map(|place| place as usize) {
+            let Some(child) = known.child(place) else { break };
+            path.push((place, child));
+            known = child;
         }
+        descend(known, self.with(Facet::Element), &mut path);
         path
     }
 
@@ -266,7 +298,7 @@ impl<'a> Node<'a> for RecordNode<'a> {
     fn children_where(self, name: &QName, attribute: &QName, value: &str) -> impl Iterator<Item = Self> {
         match self.map() {
             Some(map) if attribute.local == "key" && attribute.namespace.is_empty() => {
-                let child = map.get_entry(value).map(|(key, value)| self.holding(Some(key), value));
+                let child = self.keyed_child(map, value);
                 Either::Left(child.filter(|child| child.has_name(NodeKind::Element, name)).into_iter())
             }
             _ => Either::Right(self.children_named(name).filter(move |child| {

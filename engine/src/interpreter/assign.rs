@@ -20,6 +20,13 @@ pub(super) enum Change {
     Whole(Datum),
     /// One record of a list, so that a loop that copies each record back stays linear.
     Entry(usize, Entry),
+    /// One plain value of a record, changed in place. `stamp` is that of its attribute's edit.
+    Scalar {
+        record: usize,
+        places: Vec<usize>,
+        value: pipelet_api::Value,
+        stamp: Option<u64>,
+    },
 }
 
 /// What a `from` selected.
@@ -47,7 +54,10 @@ impl Step<'_> {
         match (&mut change, self.datum_mut(frame, slot)) {
             (Change::Whole(new), old) => std::mem::swap(new, old),
             (Change::Entry(index, new), Datum::Records(list)) => std::mem::swap(new, &mut list.0[*index]),
-            (Change::Entry(..), _) => {}
+            (Change::Scalar { record, places, value, stamp }, Datum::Records(list)) => {
+                list.0[*record].swap(places, value, stamp);
+            }
+            (Change::Entry(..) | Change::Scalar { .. }, _) => {}
         }
         (slot, change)
     }

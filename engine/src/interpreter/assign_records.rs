@@ -2,7 +2,7 @@
 
 use millrace_xml::{Node, NodeKind};
 use pipelet_api::xml::Assembler;
-use pipelet_api::{Map, Record};
+use pipelet_api::{Map, Record, Value};
 
 use super::assign::{Change, mismatch};
 use super::rewrite::{Replacement, rewrite};
@@ -17,6 +17,12 @@ pub(super) fn change<'a>(
     let Some((index, old)) = target.enclosing_entry() else {
         return new_list(replacement, stamp).map(|list| Change::Whole(Datum::Records(list)));
     };
+    if let Replacement::Text(text) = &replacement
+        && let Some((scalar, places)) = target.as_scalar()
+    {
+        let value = Value::parse_leniently(scalar.type_name(), text);
+        return Ok(Change::Scalar { record: index, places, value, stamp: Some(stamp) });
+    }
     let entry = match (target.enclosing_attribute(), replacement) {
         (Some((key, attribute)), replacement) => {
             let rewritten = rewrite(View::Record(attribute), View::Record(target), replacement);

@@ -59,8 +59,7 @@ impl Step<'_> {
         };
         for pair in lineage[..depth].windows(2) {
             let (inner, scope) = (pair[0], pair[1]);
-            self.instance.frames[inner].state = State::Starting;
-            self.instance.frames.release(inner);
+            self.instance.remove_frame(inner);
             if let State::InScope(run) = self.instance.frames[scope].state {
                 self.leave_scope(run);
             }

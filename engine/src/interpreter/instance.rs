@@ -32,7 +32,8 @@ pub struct Instance {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Completed,
-    Exited,
+    /// By this `exit`.
+    Exited(ActivityId),
     Faulted(Fault),
 }
 
@@ -53,6 +54,8 @@ pub(super) struct Frame {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u32)]
 pub(super) enum State {
+    /// The frame has ended, and its place waits for another.
+    Vacant,
     /// The activity has not begun.
     Starting,
     /// The scope of a `forEach` branch has not begun, and will have this counter.
@@ -140,6 +143,12 @@ impl Instance {
     }
 
     #[inline]
+    pub(super) fn remove_frame(&mut self, frame: FrameId) {
+        self.frames[frame].state = State::Vacant;
+        self.frames.release(frame);
+    }
+
+    #[inline]
     pub(super) fn end(&mut self, ending: Ending) {
         self.ready.clear();
         self.yielded.clear();
@@ -160,7 +169,7 @@ impl Instance {
 
 impl Default for Frame {
     fn default() -> Self {
-        Self { parent: None, at: ActivityId::PROCESS, scope_run: None, state: State::Starting }
+        Self { parent: None, at: ActivityId::PROCESS, scope_run: None, state: State::Vacant }
     }
 }
 

@@ -98,7 +98,7 @@ impl<'a> Step<'a> {
                 Kind::Pipelet(_) | Kind::Reply { .. } | Kind::Invoke { .. } => return Some(frame),
                 Kind::Empty => Ok(Progress::Completed),
                 Kind::Exit => {
-                    self.instance.end(Ending::Exited);
+                    self.instance.end(Ending::Exited(at));
                     return None;
                 }
                 Kind::Sequence(children) => Ok(Progress::Descend(children[0])),
@@ -147,13 +147,12 @@ impl<'a> Step<'a> {
     fn complete(&mut self, mut id: FrameId) -> Option<FrameId> {
         loop {
             let frame = &mut self.instance.frames[id];
-            frame.state = State::Starting;
             if let Some(next) = self.program.activity(frame.at).next {
-                frame.at = next;
+                (frame.at, frame.state) = (next, State::Starting);
                 return Some(id);
             }
             let parent = frame.parent;
-            self.instance.frames.release(id);
+            self.instance.remove_frame(id);
             let Some(parent) = parent else {
                 self.end_process();
                 return None;

@@ -115,7 +115,8 @@ fn an_answer_that_comes_twice_is_dropped() {
 fn exit_ends_every_branch_at_once() {
     let (mut rig, calls) = Rig::start(&in_parallel(&format!("{CALL}<exit/>")), records(2));
     assert!(rig.answer(&calls[0]).is_empty() && rig.answer(&calls[1]).is_empty());
-    assert_eq!((rig.instance.ending(), rig.instance.unanswered().count()), (Some(&Ending::Exited), 1));
+    assert!(matches!(rig.instance.ending(), Some(Ending::Exited(_))));
+    assert_eq!(rig.instance.unanswered().count(), 1);
 }
 
 #[test]

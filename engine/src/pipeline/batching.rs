@@ -1,7 +1,28 @@
 use super::Pipeline;
-use crate::program::{Copy, Kind};
+use crate::program::{Copy, Kind, Position};
 
 impl Pipeline {
+    /// Whether some pipelet would see the records of a call together. If none would, batching gains nothing.
+    pub fn takes_batches(&self) -> bool {
+        self.processes
+            .iter()
+            .flat_map(|process| process.pipelets.iter().flatten())
+            .any(|pipelet| pipelet.instance.takes_batches())
+    }
+
+    /// Whether an expression reads the record at a fixed position of the received list, as `rec:Record[1]` does.
+    pub fn reads_a_fixed_record(&self) -> bool {
+        let main = &self.processes[0].program;
+        let is_received = |list| {
+            main.activities
+                .iter()
+                .any(|activity| matches!(&activity.kind, Kind::Receive { parts, .. } if parts.contains(list)))
+        };
+        main.shortcuts
+            .iter()
+            .any(|shortcut| matches!(shortcut.position, Position::Constant(_)) && is_received(&shortcut.list))
+    }
+
     /// Whether a call with many records gives just what one call for each would. That holds when no
     /// expression can look at a record, and every pipelet's manifest says `perRecord`.
     pub fn treats_records_independently(&self) -> bool {

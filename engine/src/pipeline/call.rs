@@ -108,7 +108,7 @@ impl Outcomes for Collector<'_> {
     }
 
     fn time_left(&self) -> Duration {
-        self.allowance.0.time_left(self.allowance.1)
+        self.allowance.time_left()
     }
 }
 
@@ -139,7 +139,7 @@ impl Loan {
     pub(super) fn process(&mut self, call: &Call<'_>, allowance: Allowance) {
         let size = if call.pipelet.takes_batches() { self.records.len().max(1) } else { 1 };
         for (records, places) in self.records.chunks_mut(size).zip(self.places.chunks(size)) {
-            if allowance.0.time_left(allowance.1).is_zero() {
+            if allowance.time_left().is_zero() {
                 break;
             }
             call.process(records, places, allowance, &mut self.fates);

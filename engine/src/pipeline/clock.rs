@@ -5,63 +5,76 @@ use std::time::Duration;
 
 use coarsetime::Instant;
 
-use super::Grouping;
 use crate::Handle;
 
-/// The time that each input record has used. In a call that was asked for as one, they share it.
+/// The time that each account has used. An account is named by an input record.
 pub(super) struct Clock {
     timeout: Duration,
-    grouping: Grouping,
     last_reading: Instant,
     spent: Vec<Duration>,
 }
 
+/// The time that a piece of work may use: all that its accounts have left.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance<'a> {
+    clock: &'a Clock,
+    accounts: &'a [Handle],
+}
+
 impl Clock {
-    pub(super) fn new(timeout: Duration, grouping: Grouping) -> Self {
-        Self { timeout, grouping, last_reading: Instant::now_without_cache_update(), spent: Vec::new() }
+    pub(super) fn new(timeout: Duration) -> Self {
+        Self { timeout, last_reading: now(), spent: Vec::new() }
     }
 
     #[inline]
     pub(super) fn restart(&mut self) {
-        self.last_reading = Instant::now_without_cache_update();
+        self.last_reading = now();
         self.spent.clear();
-    }
-
-    #[inline]
-    fn account(&self, origin: Handle) -> usize {
-        if self.grouping == Grouping::Independent { origin.index() } else { 0 }
-    }
-
-    /// How much longer work on these input records may take.
-    pub(super) fn time_left(&self, origins: &[Handle]) -> Duration {
-        let spent = origins
-            .iter()
-            .map(|origin| self.spent.get(self.account(*origin)).copied().unwrap_or_default())
-            .min();
-        let unbooked = Instant::now_without_cache_update().duration_since(self.last_reading);
-        self.timeout.saturating_sub(spent.unwrap_or_default() + unbooked.into())
     }
 
     /// It moves every few milliseconds, so most calls leave nothing to charge.
     #[inline]
     pub(super) fn has_moved(&self) -> bool {
-        Instant::now_without_cache_update() != self.last_reading
+        now() != self.last_reading
     }
 
-    /// Shares the time since the last reading among these input records, and gives those that have none left.
-    pub(super) fn charge(&mut self, origins: &[Handle]) -> Vec<Handle> {
-        let now = Instant::now_without_cache_update();
-        let elapsed = Duration::from(now.duration_since(std::mem::replace(&mut self.last_reading, now)));
-        let share = elapsed / origins.len().max(1) as u32;
-        let is_overdue = |origin: &Handle| {
-            let account = self.account(*origin);
-            self.spent.resize(self.spent.len().max(account + 1), Duration::ZERO);
-            self.spent[account] += share;
-            self.spent[account] >= self.timeout
+    #[inline]
+    pub(super) fn allowance<'a>(&'a self, accounts: &'a [Handle]) -> Allowance<'a> {
+        Allowance { clock: self, accounts }
+    }
+
+    /// Takes the time since the last reading from `accounts`, each in proportion to what it has left.
+    /// So they run out together, just when their allowance does. Tells whether they have.
+    pub(super) fn charge(&mut self, accounts: &[Handle]) -> bool {
+        let previous = std::mem::replace(&mut self.last_reading, now());
+        let (elapsed, available) =
+            (Duration::from(self.last_reading.duration_since(previous)), self.left(accounts));
+        if elapsed >= available {
+            return true;
+        }
+        for account in accounts {
+            let share = self.left(&[*account]).mul_f64(elapsed.div_duration_f64(available));
+            self.spent.resize(self.spent.len().max(account.index() + 1), Duration::ZERO);
+            self.spent[account.index()] += share;
+        }
+        false
+    }
+
+    fn left(&self, accounts: &[Handle]) -> Duration {
+        let left = |account: &Handle| {
+            self.timeout.saturating_sub(self.spent.get(account.index()).copied().unwrap_or_default())
         };
-        origins.iter().copied().filter(is_overdue).collect()
+        accounts.iter().map(left).fold(Duration::ZERO, Duration::saturating_add)
     }
 }
 
-/// The clock, and the input records whose time a pipelet is using.
-pub(super) type Allowance<'a> = (&'a Clock, &'a [Handle]);
+impl Allowance<'_> {
+    pub(super) fn time_left(self) -> Duration {
+        self.clock.left(self.accounts).saturating_sub(now().duration_since(self.clock.last_reading).into())
+    }
+}
+
+#[inline]
+fn now() -> Instant {
+    Instant::now_without_cache_update()
+}

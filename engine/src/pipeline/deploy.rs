@@ -83,8 +83,11 @@ impl<'a> Deployer<'a> {
             let problems = match &activity.kind {
                 Kind::Pipelet(call) => self.check_class(call),
                 Kind::Invoke { endpoint, .. } => {
-                    let partner = self.find_partner(located, &program, *endpoint);
-                    partner.map(|partner| partners.push((*endpoint, partner))).err().into_iter().collect()
+                    partners.extend(
+                        self.find_partner(located, &program, *endpoint, activity.offset)
+                            .map(|partner| (*endpoint, partner)),
+                    );
+                    continue;
                 }
                 _ => continue,
             };
@@ -106,31 +109,34 @@ impl<'a> Deployer<'a> {
             declared().next().is_some() && !key.starts_with('_') && manifest.parameter(key).is_none()
         };
         let unknown = call.configuration.iter().filter(|(key, _)| is_unknown(key));
-        unknown
-            .map(|(key, _)| Problem::UnknownParameter(key.to_string(), Hint::nearest(key, declared())))
-            .collect()
+        let unknown = unknown
+            .map(|(key, _)| Problem::UnknownParameter(key.to_string(), Hint::nearest(key, declared())));
+        let loses_result = manifest.splits_or_drops && call.output.is_none();
+        unknown.chain(loses_result.then_some(Problem::LosesResult)).collect()
     }
 
+    /// `None` once it has reported why. `offset` is that of the `invoke`.
     fn find_partner(
         &mut self,
         caller: &Located<'a>,
         program: &Program,
         endpoint: Endpoint,
-    ) -> Result<usize, Problem> {
+        offset: usize,
+    ) -> Option<usize> {
         let link = &program.operation(endpoint).partner_link;
         let name = self.configuration.partner_of(caller, link);
         if let Some(known) = self.wanted.iter().position(|wanted| wanted.process.name == name) {
-            return Ok(known);
+            return Some(known);
         }
-        match self.configuration.process_named(&name, Some(caller.unit)) {
-            Ok(Some(partner)) => {
-                self.wanted.push(partner);
-                return Ok(self.wanted.len() - 1);
-            }
-            Ok(None) => self.diagnostics.extend(self.configuration.unreadable_files()),
-            Err(diagnostic) => self.diagnostics.push(diagnostic),
-        }
-        Err(Problem::UnboundPartner(link.clone(), self.configuration.hint_for(&name)))
+        let found = self.configuration.process_named(&name, Some(caller.unit));
+        let Some(partner) = found.map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()? else {
+            let problem = Problem::UnboundPartner(link.clone(), self.configuration.hint_for(&name));
+            self.diagnostics.push(program.source.report(offset, problem));
+            self.diagnostics.extend(self.configuration.unreadable_files());
+            return None;
+        };
+        self.wanted.push(partner);
+        Some(self.wanted.len() - 1)
     }
 
     fn check_operations(&mut self, processes: &[Process]) {

@@ -10,6 +10,9 @@ use super::profile::Profile;
 use super::{Cores, Grouping, Pipeline};
 use crate::{ActivityId, Blackboard, Fault, Handle};
 
+/// The one account of records that were asked for as one call.
+const WHOLE_CALL: Handle = Handle::FIRST;
+
 /// Each error here is a timeout of the whole call.
 pub(super) struct Dispatcher<'p> {
     pipeline: &'p Pipeline,
@@ -24,7 +27,7 @@ pub(super) struct Dispatcher<'p> {
 
 impl<'p> Dispatcher<'p> {
     pub(super) fn new(pipeline: &'p Pipeline, cores: &'p Cores, grouping: Grouping) -> Self {
-        let (clock, costs) = (Clock::new(pipeline.timeout, grouping), Costs::new(pipeline));
+        let (clock, costs) = (Clock::new(pipeline.timeout), Costs::new(pipeline));
         Self { pipeline, cores, grouping, clock, costs, overdue: Vec::new(), profile: None }
     }
 
@@ -39,45 +42,64 @@ impl<'p> Dispatcher<'p> {
         !board.has_failed(record) && self.overdue.iter().all(|(origin, _)| *origin != board.origin(record))
     }
 
-    /// Books the time that the engine itself has taken.
+    /// Books the time that the engine itself has taken. Independent records never loop, so there it is negligible.
+    #[inline]
     pub(super) fn check_time(&mut self) -> Result<(), Fault> {
-        self.charge(&[Handle::FIRST], 0, ActivityId::PROCESS).map(drop)
+        if self.grouping == Grouping::Together && self.clock.has_moved() {
+            self.charge(&[WHOLE_CALL], 0, ActivityId::PROCESS)?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
     pub(super) fn call(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
         let start = self.profile.as_mut().map(Profile::pause);
-        let mut fates = Fates::new();
-        if call.pipelet.takes_batches() {
-            fates = self.call_together(call, board)?;
+        let fates = if call.pipelet.takes_batches() {
+            self.call_together(call, board)?
         } else {
-            for (place, &record) in call.records.iter().enumerate() {
-                if self.is_live(board, record) {
-                    let (origin, known_fates) = ([board.origin(record)], fates.len());
-                    call.process(
-                        slice::from_mut(&mut board[record]),
-                        &[place],
-                        (&self.clock, &origin),
-                        &mut fates,
-                    );
-                    if self.clock.has_moved() && self.charge(&origin, call.process, call.activity)? {
-                        fates.truncate(known_fates);
-                    }
-                }
-            }
-        }
+            self.call_each(call, board)?
+        };
         if let (Some(profile), Some(start)) = (&mut self.profile, start) {
             profile.add(call.process, call.activity, start.elapsed());
         }
         Ok(fates)
     }
 
+    #[inline(always)]
+    fn call_each(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
+        let mut fates = Fates::new();
+        for (place, &record) in call.records.iter().enumerate() {
+            if self.is_live(board, record) {
+                let (account, known_fates) = ([self.account(board, record)], fates.len());
+                call.process(
+                    slice::from_mut(&mut board[record]),
+                    &[place],
+                    self.clock.allowance(&account),
+                    &mut fates,
+                );
+                if self.clock.has_moved() && self.charge(&account, call.process, call.activity)? {
+                    fates.truncate(known_fates);
+                }
+            }
+        }
+        Ok(fates)
+    }
+
     fn call_together(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
         let mut loan = Loan::take(call, board, |board, record| self.is_live(board, record));
-        let origins: Vec<_> = loan.places.iter().map(|place| board.origin(call.records[*place])).collect();
-        loan.process(call, (&self.clock, &origins));
+        let mut accounts: Vec<_> =
+            loan.places.iter().map(|place| self.account(board, call.records[*place])).collect();
+        accounts.sort_unstable();
+        accounts.dedup();
+        loan.process(call, self.clock.allowance(&accounts));
         let fates = loan.give_back(call, board);
-        self.charge(&origins, call.process, call.activity).map(|_| fates)
+        let is_overdue = !accounts.is_empty() && self.charge(&accounts, call.process, call.activity)?;
+        Ok(if is_overdue { Fates::new() } else { fates })
+    }
+
+    #[inline]
+    fn account(&self, board: &Blackboard, record: Handle) -> Handle {
+        if self.grouping == Grouping::Independent { board.origin(record) } else { WHOLE_CALL }
     }
 
     /// Makes the calls of parallel branches, and moves to idle cores as soon as there are any.
@@ -112,22 +134,21 @@ impl<'p> Dispatcher<'p> {
         helpers: usize,
         board: &mut Blackboard,
     ) -> Result<Vec<Fates>, Fault> {
-        let outcomes = parallel::process(calls, board, helpers, (&self.clock, &[Handle::FIRST]));
+        let outcomes = parallel::process(calls, board, helpers, self.clock.allowance(&[WHOLE_CALL]));
         if let Some(profile) = &mut self.profile {
             calls
                 .iter()
                 .zip(&outcomes)
                 .for_each(|(call, (_, time))| profile.add(call.process, call.activity, *time));
         }
-        self.charge(&[Handle::FIRST], calls[0].process, calls[0].activity)?;
+        self.charge(&[WHOLE_CALL], calls[0].process, calls[0].activity)?;
         Ok(outcomes.into_iter().map(|(fates, _)| fates).collect())
     }
 
-    /// Books the time since the last reading to these input records. Tells whether any ran out of it.
+    /// Books the time since the last reading to these accounts. Tells whether they ran out of it.
     #[cold]
-    fn charge(&mut self, origins: &[Handle], process: usize, activity: ActivityId) -> Result<bool, Fault> {
-        let mut overdue = self.clock.charge(origins);
-        if overdue.is_empty() {
+    fn charge(&mut self, accounts: &[Handle], process: usize, activity: ActivityId) -> Result<bool, Fault> {
+        if !self.clock.charge(accounts) {
             return Ok(false);
         }
         let cause =
@@ -137,8 +158,7 @@ impl<'p> Dispatcher<'p> {
         if self.grouping == Grouping::Together {
             return Err(fault);
         }
-        overdue.dedup();
-        self.overdue.extend(overdue.into_iter().map(|origin| (origin, fault.clone())));
+        self.overdue.extend(accounts.iter().map(|origin| (*origin, fault.clone())));
         Ok(true)
     }
 }

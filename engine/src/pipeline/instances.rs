@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Pipeline;
 use crate::interpreter::{Ending, Event, Instance, RequestId, Ticket};
-use crate::{ActivityId, Endpoint, Fault, Message};
+use crate::{Endpoint, Fault, Message};
 
 /// How deep pipelines may invoke each other. Only endless recursion comes near it.
 const DEEPEST_INVOCATION: usize = 256;
@@ -104,14 +104,14 @@ impl<'p> Instances<'p> {
                 return;
             }
             Some(Ending::Faulted(fault)) => Some(fault.clone()),
-            Some(Ending::Exited) if running.instance.unanswered().next().is_some() => {
-                let process = self.pipeline.processes[running.process].program.describe(ActivityId::PROCESS);
+            Some(Ending::Exited(exit)) if running.instance.unanswered().next().is_some() => {
+                let exit = self.pipeline.processes[running.process].program.describe(*exit);
                 Some(
                     Fault::standard("missingReply", "the process ran `exit` before its reply")
-                        .raised_at(process),
+                        .raised_at(exit),
                 )
             }
-            Some(Ending::Exited | Ending::Completed) => None,
+            Some(Ending::Exited(_) | Ending::Completed) => None,
         };
         match (running.caller.take(), fault) {
             (Some((caller, ticket)), Some(fault)) => self.mail.push_back(answer(caller, ticket, Err(fault))),

@@ -100,11 +100,11 @@ impl<'p> Runner<'p> {
             (to, event) = if let Some(next) = self.instances.next_event() {
                 next
             } else if let Some(next) = self.instances.next_to_resume() {
-                self.dispatcher.check_time()?;
                 (next, Event::Resume)
             } else {
                 return Ok(());
             };
+            self.dispatcher.check_time()?;
         }
     }
 

@@ -37,6 +37,12 @@ impl LoadedBundle {
         loaded.pipelets = loaded.parts(bundle.pipelets().as_slice(), PipeletClass::manifest, &beside);
         loaded.handlers =
             loaded.parts(bundle.compound_handlers().as_slice(), HandlerClass::manifest, &beside);
+        for idle in loaded.handlers.iter().filter(|handler| handler.manifest.mime_types.is_empty()) {
+            messages::warning(format_args!(
+                "{} opens nothing; list `mimeTypes` in its manifest",
+                idle.manifest.class
+            ));
+        }
         loaded
     }
 
@@ -47,7 +53,12 @@ impl LoadedBundle {
         beside: &[(Manifest, String)],
     ) -> Vec<Described<C>> {
         let describe = |&class| {
-            let left_out = |error| messages::warning(format_args!("a part of {self} is left out: {error}"));
+            let left_out = |error| {
+                messages::warning(format_args!(
+                    "a part of {self} is left out: {error}, in {}",
+                    start_of(embedded(&class))
+                ))
+            };
             let manifest: Manifest = embedded(&class).parse().map_err(left_out).ok()?;
             Some(match beside.iter().find(|(other, _)| other.class == manifest.class) {
                 Some((manifest, json)) => {
@@ -60,6 +71,11 @@ impl LoadedBundle {
         parts.sort_by(|left, right| left.manifest.class.cmp(&right.manifest.class));
         parts
     }
+}
+
+/// Enough of a manifest to tell which it is, since its file's name is not built in.
+fn start_of(manifest: &str) -> String {
+    manifest.split_whitespace().flat_map(str::chars).take(80).chain(['…']).collect()
 }
 
 fn manifests_in(folder: &Path) -> Vec<(Manifest, String)> {

@@ -8,6 +8,8 @@ use std::sync::{Mutex, Once, PoisonError};
 
 use crate::HostError;
 
+/// Where the system has it, this tells which file stdout was redirected to.
+const STDOUT: &str = "/dev/stdout";
 const INTERRUPTED: i32 = 130;
 
 /// The drafts to remove if the run is interrupted.
@@ -34,22 +36,25 @@ struct Draft {
 impl Destination {
     /// `None` and `-` are stdout. A file that is one of `inputs` is refused.
     pub(super) fn open(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, HostError> {
-        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
-            return Ok(Self { name: "stdout".into(), sink: Sink::Stdout });
+        let is_input = |file: &Path| {
+            let real = file.canonicalize().ok().filter(|real| real.is_file());
+            real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real)
         };
+        let path = path.filter(|path| path.as_os_str() != "-").unwrap_or(Path::new(STDOUT));
+        if is_input(path) {
+            return Err(HostError::OutputIsInput(path.canonicalize().unwrap_or_else(|_| path.into())));
+        }
+        if path == Path::new(STDOUT) {
+            return Ok(Self { name: "stdout".into(), sink: Sink::Stdout });
+        }
         let name = path.display().to_string();
-        let sink = match (path.metadata(), path.canonicalize()) {
-            (Ok(metadata), _)
-                if !metadata.is_file() || path.starts_with("/dev/fd") || path.starts_with("/dev/stdout") =>
-            {
-                File::options().append(true).open(path).map(Sink::Special)
-            }
-            (_, Ok(real))
-                if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) =>
-            {
-                return Err(HostError::OutputIsInput(path.into()));
-            }
-            (_, real) => Draft::create(real.unwrap_or_else(|_| path.into())).map(Sink::Draft),
+        let sink = if path.starts_with("/dev/fd")
+            || path.starts_with("/dev/stderr")
+            || path.metadata().is_ok_and(|metadata| !metadata.is_file())
+        {
+            File::options().append(true).open(path).map(Sink::Special)
+        } else {
+            Draft::create(path.canonicalize().unwrap_or_else(|_| path.into())).map(Sink::Draft)
         };
         match sink {
             Ok(sink) => Ok(Self { name, sink }),
@@ -68,7 +73,7 @@ impl Destination {
         match &self.sink {
             Sink::Draft(draft) => vec![draft.path.clone(), draft.target.clone()],
             Sink::Stdout => {
-                Path::new("/dev/stdout").canonicalize().into_iter().filter(|file| file.is_file()).collect()
+                Path::new(STDOUT).canonicalize().into_iter().filter(|file| file.is_file()).collect()
             }
             Sink::Special(_) => Vec::new(),
         }

@@ -4,6 +4,7 @@ mod delivery;
 mod destination;
 mod input;
 mod output;
+mod pace;
 mod profile;
 mod worker;
 
@@ -28,7 +29,11 @@ const AUTOMATIC_BULK_SIZE: usize = 64;
 pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostError> {
     let environment = Environment::new(registry, &options.data)?;
     let pipeline = deploy(options, &registry.catalogue(&environment.host))?;
-    let processed = Delivery::open(&options.output, options.inputs.as_slice()).and_then(|mut delivery| {
+    let processed = Delivery::open(
+        &options.output,
+        &[&options.inputs[..], std::slice::from_ref(&options.pipeline)].concat(),
+    )
+    .and_then(|mut delivery| {
         let feed = input::feed(options, delivery.own_files(), &environment.handlers)?;
         process(options, &pipeline, feed, &mut delivery).map(|()| delivery)
     });
@@ -70,9 +75,16 @@ fn process(
     let (feed, bulk_size, grouping) = match options.bulk_size {
         Some(NonZeroUsize::MIN) => (feed, 1, Grouping::Together),
         Some(size) => (in_multiples_of(size, feed), size.get(), Grouping::Together),
-        None if pipeline.treats_records_independently() => (feed, AUTOMATIC_BULK_SIZE, Grouping::Independent),
+        None if pipeline.takes_batches() && pipeline.treats_records_independently() => {
+            (feed, AUTOMATIC_BULK_SIZE, Grouping::Independent)
+        }
         None => (feed, 1, Grouping::Together),
     };
+    if grouping == Grouping::Together && bulk_size > 1 && pipeline.reads_a_fixed_record() {
+        messages::warning(
+            "with --bulk-size, a test of `rec:Record[1]` decides for all records of a call; leave the option out, or use forEach",
+        );
+    }
     let fields =
         options.output.fields.as_ref().map(|fields| fields.iter().map(|field| field.trim().into()).collect());
     let attachments = if options.output.with_attachments { Attachments::Content } else { Attachments::Names };

@@ -1,16 +1,16 @@
 //! One thread of a run: it gathers records into calls, and encodes what comes back.
 
+use std::ops::ControlFlow;
+use std::time::Instant;
+
 use millrace_engine::{Cores, Grouping, Occupied, Pipeline, Runner};
 use millrace_ingest::{Failure, Place};
 use pipelet_api::Record;
 use pipelet_api::json::RecordWriter;
 
 use super::output::{Cause, Failed, Output};
+use super::pace::Pace;
 use super::profile::Profile;
-
-/// Records are read, processed and written in stages of about this many. Each stage's code then
-/// stays in the processor's caches and predictors.
-const STAGE_RECORDS: usize = 64;
 
 /// What all workers share.
 pub(super) struct Job<'a> {
@@ -33,7 +33,7 @@ pub(super) struct Worker<'a> {
     places: Vec<(u64, Place)>,
     /// Each with the place of its input among the waiting records.
     results: Vec<(usize, Record)>,
-    stage_size: usize,
+    pace: Pace,
     output: Output,
 }
 
@@ -50,12 +50,13 @@ impl<'a> Worker<'a> {
             waiting: Vec::new(),
             places: Vec::new(),
             results: Vec::new(),
-            stage_size: job.bulk_size * STAGE_RECORDS.div_ceil(job.bulk_size),
+            pace: Pace::new(job.bulk_size),
             output: Output::default(),
         }
     }
 
     fn work_off(&mut self) {
+        let start = Instant::now();
         self.core.get_or_insert_with(|| self.job.cores.occupy());
         let Output { lines, failures, counts } = &mut self.output;
         let mut fail = |input: usize, id, cause| {
@@ -75,6 +76,7 @@ impl<'a> Worker<'a> {
                 Err(cause) => fail(*input, record.id().map(Into::into), Cause::Transfer(cause.to_string())),
             }
         }
+        self.pace.note(self.places.len(), start.elapsed());
         self.results.clear();
         self.places.clear();
     }
@@ -84,15 +86,20 @@ impl millrace_ingest::Worker for Worker<'_> {
     type Output = Output;
 
     #[inline]
-    fn record(&mut self, mut record: Record, place: Place) {
+    fn record(&mut self, mut record: Record, place: Place) -> ControlFlow<()> {
+        if self.waiting.len() == self.pace.stage_size {
+            self.work_off();
+        }
         if let Some(source) = self.job.default_source.filter(|_| !record.contains(Record::SOURCE)) {
             record.set(Record::SOURCE, source);
         }
         self.output.counts.read += 1;
         self.waiting.push(record);
         self.places.push((self.output.counts.read, place));
-        if self.waiting.len() == self.stage_size {
-            self.work_off();
+        if self.pace.is_slow && self.waiting.len() == self.pace.stage_size {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
     }
 

@@ -22,7 +22,7 @@ pub use listed::Listed;
 pub use selection::Selection;
 pub use walk::{FoundFile, files};
 
-use crate::{Feed, Filter, Handlers, mime};
+use crate::{Feed, Handlers, mime};
 use document::Document;
 use walk::Walk;
 
@@ -33,15 +33,9 @@ pub struct Crawl {
     pub inputs: Vec<PathBuf>,
     /// The `_source` of every record. Without it, that is the input's folder.
     pub source: Option<String>,
-    pub filter: Filter,
+    pub selection: Selection,
     /// An archive gives a record of its own, before those of its members.
     pub keep_compounds: bool,
-    /// See [`Selection::keep_os_clutter`].
-    pub keep_os_clutter: bool,
-    /// See [`Selection::follow_links`].
-    pub follow_links: bool,
-    /// See [`Selection::ignored`].
-    pub ignored: Vec<PathBuf>,
     pub limits: CompoundLimits,
 }
 
@@ -73,9 +67,7 @@ impl Crawler {
 impl Crawl {
     /// Checks that the inputs exist. Nothing is read until the feed is advanced.
     pub fn start(self, handlers: Arc<Handlers>) -> Result<Feed, CrawlError> {
-        let Self { inputs, source, filter, keep_compounds, keep_os_clutter, follow_links, ignored, limits } =
-            self;
-        let selection = Selection { filter, keep_os_clutter, follow_links, ignored };
+        let Self { inputs, source, selection, keep_compounds, limits } = self;
         let walk = Walk::new(&inputs, selection.clone())?;
         let crawler = Arc::new(Crawler { handlers, selection, source, keep_compounds, limits });
         Ok(listed::feed(walk, FoundFile::size, move |file| {

@@ -49,7 +49,11 @@ enum RecordError {
     Nesting(usize),
     #[error("the JSON array is not closed; the file may be cut short")]
     OpenArray,
-    #[error(transparent)]
+    #[error(
+        "the record never ends, so nothing after it was read; the file is cut short, or lacks a bracket or quote"
+    )]
+    OpenRecord,
+    #[error("{0} of the record")]
     Json(json::JsonError),
     #[error(transparent)]
     Xml(pipelet_api::xml::XmlError),

@@ -48,14 +48,13 @@ impl Cutter {
         }
     }
 
-    /// A record that the end cuts short goes to the parser, which says what is wrong with it.
     fn finish(&mut self, input: &Input) -> Result<Option<Portion>, RecordError> {
-        let (unfinished, length) = (std::mem::take(&mut self.scanner), self.buffer.pending().len());
-        match unfinished.start {
-            Some(start) if !self.in_oversized_record => {
-                Ok(Some(self.portion(input, std::iter::once(start..length).collect())))
+        self.buffer.discard(self.buffer.pending().len());
+        match std::mem::take(&mut self.scanner) {
+            Scanner { start: Some(_), .. } => {
+                Ok(Some(input.failed_portion(Some(self.next_line), RecordError::OpenRecord)))
             }
-            _ if unfinished.in_array => Err(RecordError::OpenArray),
+            Scanner { in_array: true, .. } => Err(RecordError::OpenArray),
             _ => Ok(None),
         }
     }

@@ -16,7 +16,10 @@ fn site() -> Folder {
 /// The names of the documents that the filter lets through.
 fn taken(include: &[&str], exclude: &[&str]) -> Vec<String> {
     let folder = site();
-    let ids = outline(Crawl { filter: filter(include, exclude), ..folder.crawl() });
+    let ids = outline(Crawl {
+        selection: Selection { filter: filter(include, exclude), ..Selection::default() },
+        ..folder.crawl()
+    });
     ids.iter().filter_map(|id| Some(id.rsplit_once('/')?.1.to_owned())).collect()
 }
 
@@ -54,7 +57,10 @@ fn an_exclude_prunes_folders_and_archives_inside_archives_too() {
 fn an_include_does_not_stop_an_archive_of_any_name_from_being_opened() {
     let folder = Folder::with(&[("a.dat", &zip(&[("b.log", &zip(&[("x.html", b"")]))]))]);
     assert_eq!(
-        outline(Crawl { filter: filter(&["*.html"], &[]), ..folder.crawl() }),
+        outline(Crawl {
+            selection: Selection { filter: filter(&["*.html"], &[]), ..Selection::default() },
+            ..folder.crawl()
+        }),
         ["a.dat!/b.log!/x.html"]
     );
 }
@@ -63,7 +69,10 @@ fn an_include_does_not_stop_an_archive_of_any_name_from_being_opened() {
 fn a_member_that_is_filtered_out_is_skipped_whatever_its_state() {
     let folder = Folder::with(&[("a.zip", &spoiled(zip(&[("bad.log", b"text"), ("x.html", b"")])))]);
     for filter in [filter(&["*.html"], &[]), filter(&[], &["*.log"])] {
-        assert_eq!(outline(Crawl { filter, ..folder.crawl() }), ["skipped", "a.zip!/x.html"]);
+        assert_eq!(
+            outline(Crawl { selection: Selection { filter, ..Selection::default() }, ..folder.crawl() }),
+            ["skipped", "a.zip!/x.html"]
+        );
     }
 }
 
@@ -71,7 +80,10 @@ fn a_member_that_is_filtered_out_is_skipped_whatever_its_state() {
 fn a_damaged_archive_fails_even_if_it_misses_the_includes() {
     let folder = Folder::with(&[("a.zip", &spoiled(zip(&[("b.zip", &[b'?'; 200])])))]);
     assert_eq!(
-        outline(Crawl { filter: filter(&["*.html"], &[]), ..folder.crawl() }),
+        outline(Crawl {
+            selection: Selection { filter: filter(&["*.html"], &[]), ..Selection::default() },
+            ..folder.crawl()
+        }),
         ["failed a.zip!/b.zip"]
     );
 }
@@ -80,7 +92,10 @@ fn a_damaged_archive_fails_even_if_it_misses_the_includes() {
 fn macos_clutter_is_skipped_unless_it_is_kept() {
     let folder = Folder::with(&[(".DS_Store", b""), ("a.zip", &zip(&[("__MACOSX/x", b""), ("d/._y", b"")]))]);
     assert_eq!(outline(folder.crawl()), ["skipped"; 3]);
-    let kept = outline(Crawl { keep_os_clutter: true, ..folder.crawl() });
+    let kept = outline(Crawl {
+        selection: Selection { keep_os_clutter: true, ..Selection::default() },
+        ..folder.crawl()
+    });
     assert_eq!(kept, [".DS_Store", "a.zip!/__MACOSX/x", "a.zip!/d/._y"]);
 }
 

@@ -1,3 +1,4 @@
+use millrace_ingest::Selection;
 use std::fs::{self, File};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -82,8 +83,13 @@ fn a_folder_that_cannot_be_read_fails_alone() {
 #[test]
 fn ignored_paths_are_passed_over_under_any_spelling_even_if_made_later() {
     let folder = Folder::with(&[("a/file", b""), ("data/state", b"")]);
-    let feed =
-        start(Crawl { ignored: vec![folder.path("a/../out.jsonl"), folder.path("data/")], ..folder.crawl() });
+    let feed = start(Crawl {
+        selection: Selection {
+            ignored: vec![folder.path("a/../out.jsonl"), folder.path("data/")],
+            ..Selection::default()
+        },
+        ..folder.crawl()
+    });
     fs::write(folder.path("out.jsonl"), "{}").unwrap();
     assert_eq!(feed.flatten().map(|item| describe(&item)).collect::<Vec<_>>(), ["a/file"]);
 }
@@ -130,7 +136,10 @@ mod unix {
     #[test]
     fn links_that_are_followed_do_not_loop() {
         let folder = folder_with_links();
-        let found = outline(Crawl { follow_links: true, ..folder.crawl() });
+        let found = outline(Crawl {
+            selection: Selection { follow_links: true, ..Selection::default() },
+            ..folder.crawl()
+        });
         assert_eq!(found, ["alias/file", "skipped", "real/file", "skipped"]);
     }
 

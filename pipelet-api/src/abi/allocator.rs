@@ -1,5 +1,4 @@
-//! Lets a loaded bundle allocate as its host does. On the system's allocator, the same bundle is
-//! about a tenth slower than when it is linked in.
+//! Lets a loaded bundle allocate as its host does, and so run as fast as when it is linked in.
 #![allow(unsafe_code)]
 
 use std::alloc::{self, GlobalAlloc, Layout, System};

@@ -24,9 +24,17 @@ pub(crate) fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 #[cold]
 fn describe(payload: Option<Box<dyn Any + Send>>) -> Error {
-    let payload = payload.unwrap_or_else(|| Box::new(()));
-    let message = payload.downcast_ref::<String>().map(String::as_str);
-    let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    let text = |payload: &(dyn Any + Send)| {
+        payload
+            .downcast_ref::<String>()
+            .cloned()
+            .or_else(|| payload.downcast_ref::<&str>().map(|text| (*text).into()))
+    };
+    let message = payload.as_deref().and_then(text).unwrap_or_else(|| {
+        // Dropping a payload of any other type could panic again.
+        std::mem::forget(payload);
+        "no message".into()
+    });
     match PLACE.take() {
         Some(place) => Error::new(format_args!("panicked at {place}: {message}")),
         None => Error::new(format_args!("panicked: {message}")),

@@ -152,9 +152,13 @@ impl<P: BatchPipelet> RawPipelet for Guarded<Configured<P>> {
         }
         let mut first_index = 0;
         for alike in records.chunk_by_mut(|left, right| configured.settings.agree(left, right)) {
-            match guard(|| configured.settings.overridden_by(&alike[0])) {
-                Ok(settings) => configured.process(alike, first_index, &mut outcomes, settings.as_deref()),
-                Err(error) => fail_all(first_index..first_index + alike.len(), &mut outcomes, error),
+            let processed = guard(|| {
+                let settings = configured.settings.overridden_by(&alike[0])?;
+                configured.process(alike, first_index, &mut outcomes, settings.as_deref());
+                Ok(())
+            });
+            if let Err(error) = processed {
+                fail_all(first_index..first_index + alike.len(), &mut outcomes, error);
             }
             first_index += alike.len();
         }

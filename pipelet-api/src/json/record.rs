@@ -29,8 +29,9 @@ pub fn parse_record_in(text: &Text, part: Range<usize>, nesting_limit: usize) ->
 }
 
 fn decode_attachments(mut record: Record) -> Option<Record> {
-    for (name, encoded) in record.remove(Record::ATTACHMENTS)?.as_map()?.iter() {
-        record.set_attachment(name, STANDARD.decode(encoded.as_str()?).ok()?);
+    let encoded = record.remove(Record::ATTACHMENTS)?;
+    for (name, content) in encoded.as_map()?.iter() {
+        record.push_attachment(name.clone(), STANDARD.decode(content.as_str()?).ok()?.into());
     }
     Some(record)
 }

@@ -53,6 +53,16 @@ struct Owner {
     release: unsafe extern "C" fn(*const Owner),
 }
 
+impl Owner {
+    #[inline]
+    fn retain(&self) {
+        // As in `Arc`: only leaked clones can count this far, and wrapping around would free too early.
+        if self.references.fetch_add(1, Ordering::Relaxed) > isize::MAX as usize {
+            std::process::abort();
+        }
+    }
+}
+
 #[repr(C)]
 struct Buffer {
     owner: Owner,
@@ -80,7 +90,7 @@ impl Bytes {
         match self.shared() {
             Some(Shared { owner, .. }) if part.len() > INLINE_CAPACITY => {
                 // SAFETY: `self` holds a reference, so the owner is alive.
-                unsafe { (*owner).references.fetch_add(1, Ordering::Relaxed) };
+                unsafe { (*owner).retain() };
                 Self::from_shared(part, owner)
             }
             // A copy of fixed size is three moves, where one of the exact size is a call.
@@ -180,7 +190,7 @@ impl Clone for Bytes {
     fn clone(&self) -> Self {
         if let Some(Shared { owner, .. }) = self.shared() {
             // SAFETY: `self` holds a reference, so the owner is alive.
-            unsafe { (*owner).references.fetch_add(1, Ordering::Relaxed) };
+            unsafe { (*owner).retain() };
         }
         Self { head: self.head, tail: self.tail }
     }

@@ -78,12 +78,7 @@ impl Map {
 
     #[inline]
     pub fn get(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
-        self.get_entry(key).map(|(_, value)| value)
-    }
-
-    #[inline]
-    pub fn get_entry(&self, key: &(impl Key + ?Sized)) -> Option<(&Text, &Value)> {
-        self.iter().find(|(name, _)| key.is(name))
+        self.iter().find(|(known, _)| key.is(known)).map(|(_, value)| value)
     }
 
     #[inline]

@@ -60,6 +60,11 @@ impl Record {
         }
     }
 
+    /// For a name that is known to be new.
+    pub(crate) fn push_attachment(&mut self, name: Text, content: Attachment) {
+        self.attachments.push(Tuple2(name, content));
+    }
+
     pub fn remove_attachment(&mut self, name: &str) -> Option<Attachment> {
         let index = self.attachments().position(|(key, _)| key == name)?;
         Some(self.attachments.remove(index).1)

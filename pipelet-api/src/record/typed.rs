@@ -28,6 +28,15 @@ impl Value {
         }
     }
 
+    /// Like [`parse`](Self::parse), but text that is not of its type becomes a decimal if it was meant
+    /// as a whole number and is one, and otherwise a string.
+    pub fn parse_leniently(type_name: &str, text: &str) -> Self {
+        Self::parse(type_name, text).unwrap_or_else(|error| {
+            let meant_as_number = matches!(error, TypeError::Mismatch { type_name: "long", .. });
+            double(text.trim()).filter(|_| meant_as_number).unwrap_or_else(|| text.into())
+        })
+    }
+
     /// Reads a scalar of the named type, in any letter case. Only a string keeps surrounding space.
     pub fn parse(type_name: &str, text: &str) -> Result<Self, TypeError> {
         let word = text.trim();
@@ -63,16 +72,33 @@ fn boolean(word: &str) -> Option<Value> {
 }
 
 fn date(word: &str) -> Option<Value> {
-    after_shape(word, "0000-00-00")?.is_empty().then(|| Value::Date(word.into()))
+    after_day(word)?.is_empty().then(|| Value::Date(word.into()))
 }
 
 fn date_time(word: &str) -> Option<Value> {
-    let rest = after_shape(word, "0000-00-00T00:00:00")?;
+    let rest = after_shape(after_day(word)?, "T00:00:00")?;
+    if &word[11..13] > "23" || &word[14..16] > "59" || &word[17..19] > "60" {
+        return None;
+    }
     let zone =
         after_shape(rest, ".0").map_or(rest, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
     let is_zone = |shape: &&str| after_shape(zone, shape) == Some("");
     let zones = ["", "Z", "+00", "+0000", "+00:00", "-00", "-0000", "-00:00"];
     zones.iter().any(is_zone).then(|| Value::DateTime(word.into()))
+}
+
+/// What follows the start of `text`, if that is a day of the calendar.
+fn after_day(text: &str) -> Option<&str> {
+    let rest = after_shape(text, "0000-00-00")?;
+    let number = |digits: &str| digits.parse::<u32>().ok();
+    let (year, month, day) = (number(&text[..4])?, number(&text[5..7])?, number(&text[8..10])?);
+    let days = match month {
+        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        1..=12 => 31,
+        _ => return None,
+    };
+    (1..=days).contains(&day).then_some(rest)
 }
 
 /// What follows the start of `text`, if that looks like `shape`, where `0` is any digit.

@@ -7,7 +7,7 @@ use crate::{Map, Text, TypeError, Value};
 pub struct Assembler {
     root: Vec<(Text, Value)>,
     open: Vec<(Text, Open)>,
-    mistyped: fn(String, TypeError) -> Result<Value, TypeError>,
+    parse: fn(&str, &str) -> Result<Value, TypeError>,
 }
 
 enum Open {
@@ -21,18 +21,12 @@ enum Open {
 impl Assembler {
     /// Text that is not of its declared type is an error.
     pub fn strict() -> Self {
-        Self { root: Vec::new(), open: Vec::new(), mistyped: |_, error| Err(error) }
+        Self { root: Vec::new(), open: Vec::new(), parse: Value::parse }
     }
 
-    /// Text that is not of its declared type becomes a number if it was meant as one and is one,
-    /// and otherwise a string.
+    /// Values are read by [`Value::parse_leniently`].
     pub fn lenient() -> Self {
-        let mistyped = |text: String, error| {
-            let meant_as_number = matches!(error, TypeError::Mismatch { type_name: "long", .. });
-            let number = Value::parse("double", &text).ok().filter(|_| meant_as_number);
-            Ok(number.unwrap_or_else(|| text.into()))
-        };
-        Self { mistyped, ..Self::strict() }
+        Self { parse: |type_name, text| Ok(Value::parse_leniently(type_name, text)), ..Self::strict() }
     }
 
     /// An element starts, with these `key` and `type` attributes. Call [`end`](Self::end) for it
@@ -52,8 +46,12 @@ impl Assembler {
             (_, "Map") => Open::Map(Vec::new()),
             _ => Open::Unknown,
         };
+        let is_in_value = matches!(parent, Some(Open::Val { .. }));
         let needs_key = !matches!(open, Open::Unknown) && !matches!(parent, Some(Open::Seq(_)));
         self.open.push((key.unwrap_or_default().into(), open));
+        if is_in_value {
+            return Err(XmlError::MarkupInValue(element.into()));
+        }
         if needs_key && key.is_none() {
             return Err(XmlError::MissingKey(element.into()));
         }
@@ -69,7 +67,7 @@ impl Assembler {
     pub fn end(&mut self) -> Result<(), XmlError> {
         let (key, value) = match self.open.pop() {
             Some((key, Open::Val { type_name, text })) => {
-                let value = Value::parse(&type_name, &text).or_else(|error| (self.mistyped)(text, error));
+                let value = (self.parse)(&type_name, &text);
                 let value = value.map_err(|cause| XmlError::Type { key: self.nearest_key(&key), cause })?;
                 (key, value)
             }

@@ -57,6 +57,10 @@ pub enum XmlError {
     Nesting(usize),
     #[error("a `{0}` in a record or map needs a `key` attribute")]
     MissingKey(String),
+    #[error("a `Val` holds the element `{0}`; escape markup in text, or put it in a CDATA section")]
+    MarkupInValue(String),
+    #[error("a `RecordList` holds `{0}`, which is no `Record`")]
+    NotARecord(String),
     #[error("`{key}`: {cause}")]
     Type { key: String, cause: TypeError },
     #[error("XML cannot hold the character U+{:04X}", u32::from(*.0))]

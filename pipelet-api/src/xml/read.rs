@@ -66,16 +66,13 @@ impl<R: BufRead> RecordReader<R> {
                 }
                 (Event::Start(element), None) => {
                     self.depth += 1;
-                    match element.local_name().as_ref() {
-                        "Record" => {
-                            let content = Assembler::strict();
-                            pending = Some(Pending { depth: self.depth, content, first_error: None });
-                        }
-                        name if self.depth == 1 && name != "RecordList" => {
-                            return Err(XmlError::Root(name.into()));
-                        }
-                        _ => {}
-                    }
+                    let first_error = match element.local_name().as_ref() {
+                        "RecordList" => continue,
+                        "Record" => None,
+                        name if self.depth == 1 => return Err(XmlError::Root(name.into())),
+                        name => Some(XmlError::NotARecord(name.into())),
+                    };
+                    pending = Some(Pending { depth: self.depth, content: Assembler::strict(), first_error });
                 }
                 (Event::End(_), record) => {
                     self.depth = self.depth.saturating_sub(1);

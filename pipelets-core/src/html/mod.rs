@@ -13,6 +13,7 @@
 //!   and of empty lines after it.
 //! - Other runs of ASCII white space become one space, except in `pre`, `listing`, `xmp`,
 //!   `plaintext` and `textarea`. The text neither starts nor ends with any. A no-break space stays.
+//! - On a page that declares itself XHTML, a tag that ends in `/>` is an empty element.
 //! - The title and the metas are reported even from removed elements, but not from templates.
 //!
 //! # Where a browser differs

@@ -36,6 +36,8 @@ pub(super) struct Reader<'a> {
     postponed: Vec<Postponed>,
     /// A tag has come that starts the body.
     has_body_tag: bool,
+    /// Found out when it first matters.
+    is_xhtml: Option<bool>,
     text: Text,
     title: Option<String>,
     metas: Vec<(String, String)>,
@@ -50,6 +52,7 @@ impl<'a> Reader<'a> {
             open: OpenElements::default(),
             postponed: Vec::with_capacity(html.len() / 16),
             has_body_tag: false,
+            is_xhtml: None,
             text: Text::with_capacity(html.len()),
             title: None,
             metas: Vec::new(),
@@ -161,6 +164,16 @@ impl<'a> Reader<'a> {
             foreign::start(&mut self.open, element, namespace, tag, self.html);
             return tag.end;
         }
+        if self.html[..tag.end].ends_with(b"/>")
+            && tag.attributes(self.html).closes_itself()
+            && *self.is_xhtml.get_or_insert_with(|| is_xhtml(self.html))
+        {
+            self.end_line_at(element);
+            if element.name == META {
+                self.read_meta(tag);
+            }
+            return tag.end;
+        }
         let has_content = nesting::make_room(&mut self.open, element, self.vocabulary);
         self.end_line_at(element);
         if has_content {
@@ -262,4 +275,10 @@ impl<'a> Reader<'a> {
     fn is_in_template(&self) -> bool {
         self.open.find([TEMPLATE]) > 0
     }
+}
+
+/// In XHTML, `<script/>` is an empty element. In HTML it would swallow the rest of the page.
+fn is_xhtml(html: &[u8]) -> bool {
+    let head = &html[..html.len().min(1024)];
+    head.starts_with(b"<?xml") || memmem::find(head, b"http://www.w3.org/1999/xhtml").is_some()
 }

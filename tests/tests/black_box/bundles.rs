@@ -48,7 +48,7 @@ fn a_dropped_bundle_beats_a_built_in_and_a_later_folder_an_earlier() {
         .drop_library("pipelets_core", "a/core.so")
         .drop_library("compound_zip", "a/zip.so")
         .drop_library("compound_zip", "b/zip.so");
-    let outcome = folder.millrace(&["plugins", "--json", "--plugins", "a", "--plugins", "b"]);
+    let outcome = folder.millrace(&["--plugins", "a", "plugins", "--json", "--plugins", "b"]);
     outcome.says("a/core.so) wins over pipelets-core 0.1.0 (built in) for ").says("CopyPipelet");
     outcome.says("b/zip.so) wins over compound-zip 0.1.0 (built in) for ").says("application/zip");
     let listing: Value = serde_json::from_str(&outcome.stdout).unwrap();

@@ -40,6 +40,15 @@ fn a_long_parallel_loop_reaches_every_record_in_every_step() {
 }
 
 #[test]
+fn even_a_few_slow_records_are_shared_between_threads() {
+    let folder = Folder::new();
+    folder
+        .write("p.bpel", pipeline("P", &probe("meet", "")))
+        .write("processor.properties", "pipeline.timeout=30");
+    folder.run_records("p.bpel", with_ids(&["a", "b"]), &["--jobs", "2"]).status(0).wrote_ids(&["a", "b"]);
+}
+
+#[test]
 fn parallel_branches_run_on_idle_cores() {
     let meet = pipelet_with("test.Probe", INDEXED, &values(&[("action", "meet")]));
     let folder = Folder::new();
@@ -108,7 +117,10 @@ fn a_scope_has_its_own_variables_and_initialises_them_in_order() {
 
 #[test]
 fn exit_before_the_reply_fails_the_record() {
-    run("<exit/>", with_ids(&["a"]), &[]).status(1).wrote(&[]).says("a (from stdin:1): missingReply");
+    run("<exit/>", with_ids(&["a"]), &[])
+        .status(1)
+        .wrote(&[])
+        .says("a (from stdin:1): missingReply in P/exit@14");
 }
 
 #[test]

@@ -62,7 +62,28 @@ fn a_typo_gets_the_nearest_name() {
 }
 
 #[test]
+fn what_is_legal_but_surely_not_meant_draws_a_warning() {
+    let filter = pipelet_with("Filter", INDEXED, &values(&[("attribute", "a"), ("expression", "1")]));
+    for (body, message) in [
+        (when("$request.records/Record[1]/Val", "<empty/>"), "no element `Record` here"),
+        (when("$request.records/rec:RecordList", "<empty/>"), "RecordList` here"),
+        (when("$request.records/rec:Record/rec:Val[@key=Title]", "<empty/>"), "no element `Title` here"),
+        (copy(&val("a"), &val("b")), "this copies the key `a` too, so `b` is not set"),
+        (for_each_record("no", &filter), "with `index` and no `output`"),
+    ] {
+        assert_eq!(
+            run(&body, r#"{"a":1,"b":2}"#, &[]).status(0).says(message).lines_starting("warning").len(),
+            1
+        );
+    }
+    run(&when(&val("a"), "<empty/>"), "{}", &["--bulk-size", "2"])
+        .status(0)
+        .says("decides for all records of a call");
+}
+
+#[test]
 fn a_bad_expression_is_refused() {
+    refused(&when("1 < 2", "<empty/>"), "write `<` as `&lt;`");
     refused(&when("1 +", "<empty/>"), "the expression cannot be read");
     refused(&when("$request.records/x:Record", "<empty/>"), "the prefix `x` is not declared");
     refused(&when("rec:Record", "<empty/>"), "error[SA00027]");
@@ -111,7 +132,10 @@ fn a_bad_declaration_is_refused() {
     refused(&variable("name='a'"), "error[SA00025]");
     refused(&variable("name='a' type='xsd:itn'"), "error[SA00010]");
     refused(&scope(&"<variable name='a' type='xsd:int'/>".repeat(2), "<empty/>"), "error[SA00023]");
-    refused("<if><condition>1</condition><empty/><empty/></if>", "`if` needs exactly one activity");
+    refused(
+        "<if><condition>1</condition><empty/><empty/></if>",
+        "`if` holds more than one activity; put them in a `sequence`",
+    );
 }
 
 #[test]

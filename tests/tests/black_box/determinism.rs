@@ -12,7 +12,7 @@ fn independent_step() -> impl Strategy<Value = String> {
         Just(pipelet("AddValues", &[("outputAttribute", "tags"), ("valuesToAdd", "t")])),
         Just(pipelet("Filter", &[("attribute", "_recordid"), ("expression", ".*[^3]")])),
         Just(pipelet("test.Splitter", &[])),
-        Just(pipelet("test.PerRecordBatches", &[("failOn", "17")])),
+        Just(pipelet("test.PerRecordBatches", &[("failOn", "17"), ("panicOn", "33")])),
         Just(
             pipelet_with("test.Splitter", "input='request' output='other'", "") + &copy("$other", "$request")
         ),
@@ -30,6 +30,26 @@ fn any_step() -> impl Strategy<Value = String> {
         1 => Just(for_each_record("yes", &when(&is_even, &set_with(INDEXED, "even", "yes")))),
         1 => Just(pipelet("test.Batches", &[("sizeAttribute", "size")])),
     ]
+}
+
+/// Reads and writes through two variables that list the same record.
+fn step_with_variables() -> impl Strategy<Value = String> {
+    let variable = || prop::sample::select(vec!["request", "other"]);
+    let key = || prop::sample::select(vec!["a", "b", "c"]);
+    (0..7, variable(), variable(), key(), key(), 0..100).prop_map(
+        |(kind, first, second, read, written, number)| {
+            let at = |variable: &str, key| val(key).replace("request", variable);
+            let set = set_with(&format!("input='{first}' output='{second}'"), written, &format!("p{number}"));
+            match kind {
+                0 | 1 => set,
+                2 => when(&format!("starts-with({}, 'p')", at(first, read)), &set),
+                3 => copy(&format!("'e{number}'"), &at(first, written)),
+                4 => copy(&format!("concat({}, '+')", at(first, read)), &at(second, written)),
+                5 => copy(&format!("${first}.records/rec:Record"), &format!("${second}.records/rec:Record")),
+                _ => copy(&format!("${first}"), &format!("${second}")),
+            }
+        },
+    )
 }
 
 /// Enough for several portions, with some lines that are broken.
@@ -55,7 +75,7 @@ proptest! {
         jobs in 2..9_usize,
     ) {
         let folder = Folder::new();
-        folder.write("p.bpel", pipeline("P", &steps.concat())).write("in.jsonl", records(count));
+        folder.write("p.bpel", pipeline("P", &(steps.concat() + &pipelet("test.PerRecordBatches", &[])))).write("in.jsonl", records(count));
         folder.write("sub.bpel", pipeline("Sub", &(probe("fail", "42") + &set("sub", "yes"))));
         let run = |options: &[&str]| {
             let common = ["in.jsonl", "--fields", "n,a,tags,even,size,sub", "--failed", "failed.jsonl"];
@@ -68,6 +88,18 @@ proptest! {
         prop_assert_eq!(&run(&["--jobs", "1"]), &one_by_one);
         prop_assert_eq!(&run(&["--jobs", &jobs]), &one_by_one);
         prop_assert_eq!(run(&["--jobs", &jobs, "--bulk-size", "7"]), run(&["--jobs", "1", "--bulk-size", "7"]));
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    /// A last condition that reads every attribute makes every snapshot whole.
+    #[test]
+    fn partial_snapshots_never_change_the_output(steps in prop::collection::vec(step_with_variables(), 1..8), rounds in 1..3_u8) {
+        let body = copy("$request", "$other") + &for_range("no", "1", &rounds.to_string(), &steps.concat());
+        let output = |last: &str| run(&format!("{body}{last}{}", reply_instead("other")), r#"{"a":"1","b":"2","c":"3"}"#, &[]).status(0).records();
+        prop_assert_eq!(output(""), output(&when("string($request.records)", "<empty/>")));
     }
 }
 

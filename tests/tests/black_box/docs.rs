@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::documents::extract;
 use crate::support::bpel::{pipelet, pipeline};
 use crate::support::{Folder, Outcome, build, repository};
 
@@ -57,7 +58,9 @@ fn commands_print_what_the_docs_show() {
 /// An `xml` block is a whole process, or activities for one.
 #[test]
 fn bpel_in_the_docs_deploys_and_runs() {
-    let text = fs::read_to_string(repository().join("docs/pipelines.md")).unwrap();
+    let text = ["pipelines", "pipelets"]
+        .map(|page| fs::read_to_string(repository().join(format!("docs/{page}.md"))).unwrap())
+        .concat();
     let samples: Vec<_> = blocks(&text, "xml").collect();
     for sample in &samples {
         let folder = Folder::new();
@@ -83,7 +86,10 @@ fn the_plugin_guide_gives_a_working_bundle() {
         "stamp/Cargo.toml",
         sample("toml").replace("../millrace", &repository().display().to_string().replace('\\', "/")),
     );
-    folder.write("stamp/SMILA-INF/Stamp.json", sample("json")).write("stamp/src/lib.rs", sample("rust"));
+    folder
+        .write("stamp/SMILA-INF/Stamp.json", sample("json"))
+        .write("stamp/src/lib.rs", blocks(&guide, "rust").collect::<String>());
+    folder.write("stamp/SMILA-INF/Rows.json", blocks(&guide, "json").nth(1).unwrap());
     // The same versions as the workspace, so that nothing is fetched.
     folder.write("stamp/Cargo.lock", fs::read(repository().join("Cargo.lock")).unwrap());
     let plugins = build::outside_crate(&folder.path("stamp"));
@@ -92,4 +98,8 @@ fn the_plugin_guide_gives_a_working_bundle() {
     folder
         .run_records("p.bpel", "{}", &["--plugins", plugins.to_str().unwrap()])
         .gave(&[r#"{"state":"stamped"}"#]);
+    let options = ["--plugins", plugins.to_str().unwrap(), "--fields", "Text"];
+    extract(folder.write("in/a.csv", "1,2\n3,4\n"), &options)
+        .status(0)
+        .wrote_ids(&["a.csv!/1.txt", "a.csv!/2.txt"]);
 }

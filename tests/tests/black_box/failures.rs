@@ -70,7 +70,7 @@ fn the_failed_file_gives_id_activity_and_cause_in_input_order() {
         [
             json!({"_recordid": "bad", "input": "stdin:1", "activity": "P/step@14", "code": "pipeletError", "cause": "asked to fail"}),
             json!({"_recordid": "stdin:2", "input": "stdin:2", "activity": null, "code": null,
-                   "cause": "invalid JSON: expected a key in double quotes, at byte 2"}),
+                   "cause": "invalid JSON: expected a key in double quotes, at byte 2 of the record"}),
         ]
     );
 }
@@ -79,7 +79,10 @@ fn the_failed_file_gives_id_activity_and_cause_in_input_order() {
 fn a_timeout_fails_only_the_slow_record() {
     let folder = Folder::new();
     folder
-        .write("p.bpel", pipeline("P", &probe("run-until-cancelled", "slow")))
+        .write(
+            "p.bpel",
+            pipeline("P", &(probe("run-until-cancelled", "slow") + &pipelet("test.PerRecordBatches", &[]))),
+        )
         .write("processor.properties", "pipeline.timeout=0.5");
     for options in &BULK_SIZES[..2] {
         folder
@@ -97,6 +100,27 @@ fn a_loop_that_would_run_for_years_times_out() {
     let folder = Folder::new();
     folder.write("p.bpel", pipeline("P", &endless)).write("processor.properties", "pipeline.timeout=0.1");
     folder.run_records("p.bpel", "{}", &[]).status(1).says("longer than pipeline.timeout, which is 100ms");
+}
+
+#[test]
+fn a_loop_of_invokes_times_out() {
+    let folder = Folder::new();
+    folder
+        .write("p.bpel", pipeline("P", &for_range("no", "1", "4000000000", INVOKE_SUB)))
+        .write("sub.bpel", pipeline("Sub", ""));
+    folder
+        .write("processor.properties", "pipeline.timeout=0.1")
+        .run_records("p.bpel", "{}", &[])
+        .status(1)
+        .says("timeout");
+}
+
+#[test]
+fn a_batch_that_was_told_to_stop_is_never_delivered() {
+    let folder = Folder::new();
+    folder.write("p.bpel", pipeline("P", &pipelet("test.PerRecordBatches", &[("stallOn", "slow")])));
+    folder.write("processor.properties", "pipeline.timeout=0.05");
+    folder.run_records("p.bpel", with_ids(&["a", "slow", "c"]), &[]).status(1).wrote(&[]).says("3 failed");
 }
 
 #[test]

@@ -50,6 +50,7 @@ fn an_input_is_never_overwritten() {
     let folder = Folder::new();
     folder.write("p.bpel", pipeline("P", "")).write("a.jsonl", "{}");
     folder.run_records("p.bpel", "", &["a.jsonl", "-o", "./a.jsonl"]).status(2).says("is an input too");
+    folder.run_records("p.bpel", "", &["a.jsonl", "-o", "p.bpel"]).status(2).says("is an input too");
     assert_eq!(folder.read("a.jsonl"), "{}");
 }
 

@@ -23,6 +23,7 @@ fn every_format_gives_the_same_records_however_it_was_saved() {
     for text in [
         format!("{A}\n{B}\n"),
         format!("\n{A}\n \n{B}"),
+        format!("{A}\r{B}\r"),
         format!("[{A},{B}]"),
         format!("[\n  {A},\n  {B}\n]\n"),
         indented(A) + &indented(B),
@@ -66,6 +67,14 @@ fn a_bad_first_line_costs_only_itself() {
 }
 
 #[test]
+fn several_bad_lines_at_the_start_cost_only_themselves() {
+    run("", format!("{{\"a\":1,\n{A}\n{{\"a\":[\n{A}\n{B}\n"), &[])
+        .status(1)
+        .wrote(&[A, A, B])
+        .says("2 failed");
+}
+
+#[test]
 fn a_bad_element_of_an_array_or_of_xml_costs_only_itself() {
     run("", format!("[{A},\n{{\"a\" 1}},\n\"text\",{B}]"), &[])
         .status(1)
@@ -77,6 +86,10 @@ fn a_bad_element_of_an_array_or_of_xml_costs_only_itself() {
 
 #[test]
 fn a_file_that_is_cut_short_says_so() {
+    run("", format!("[{A},\n{{\"a\":\n{B}"), &[])
+        .status(1)
+        .wrote(&[A])
+        .says("stdin:2: the record never ends");
     run("", format!("[{A},"), &[]).status(1).wrote(&[A]).says("the JSON array is not closed");
     run("", XML.replace("</RecordList>", ""), &[])
         .status(1)

@@ -36,6 +36,13 @@ fn conditions_see_records_as_smila_record_xml() {
 }
 
 #[test]
+fn parents_and_order_are_known_at_any_depth() {
+    let (record, at) = (r#"{"deep":[[[[[[3],[2]]]]]]}"#, "$request.records/rec:Record");
+    holds(&format!("{at}//rec:Val[. = 2]/../../../../../../@key = 'deep'"), record);
+    holds(&format!("string({at}//rec:Val[. = 2] | {at}//rec:Val[. = 3]) = '3'"), record);
+}
+
+#[test]
 fn a_condition_sees_what_an_earlier_pipelet_wrote() {
     let body = set("lang", "en") + &when(&format!("{} = 'en'", val("lang")), &set("english", "yes"));
     run(&body, "{}", &[]).gave(&[r#"{"lang":"en","english":"yes"}"#]);
@@ -67,6 +74,13 @@ fn an_edit_is_written_back_only_once_even_from_a_copy() {
         + &set("lang", "en")
         + &reply_instead("other");
     run(&body, r#"{"lang":"de"}"#, &[]).gave(&[r#"{"lang":"en"}"#]);
+}
+
+#[test]
+fn overwriting_a_variable_discards_its_edits() {
+    let edit = copy("$request", "$other") + &copy("'edit'", &val("a").replace("request", "other"));
+    let body = edit + &set_with("input='request' output='other'", "b", "1") + &reply_instead("other");
+    run(&body, r#"{"a":"old"}"#, &[]).gave(&[r#"{"a":"old","b":"1"}"#]);
 }
 
 #[test]

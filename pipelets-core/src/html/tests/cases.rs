@@ -19,6 +19,14 @@ fn blocks_separate_words_and_inline_tags_do_not() {
 }
 
 #[test]
+fn in_xhtml_an_empty_element_swallows_nothing() {
+    let rest = "<head><title/><script src='a.js'/></head><body><object/><p>text</p></body></html>";
+    check(&format!("<?xml version='1.0'?><html>{rest}"), "text");
+    check(&format!("<html xmlns='http://www.w3.org/1999/xhtml'>{rest}"), "text");
+    check(&format!("<html>{rest}"), "");
+}
+
+#[test]
 fn white_space_collapses() {
     check(" a \t\r\n b <i> c </i> <p> d&#32; e </p> ", "a b c\nd e");
     check("a&nbsp; b", "a\u{a0} b");
