@@ -34,8 +34,8 @@ fn commands_print_what_the_docs_show() {
     let mut count = 0;
     for page in pages() {
         let (text, folder) = (fs::read_to_string(&page).unwrap().replace("\\\n", ""), with_examples());
-        for session in blocks(&text, "console") {
-            for exchange in format!("\n{session}").split("\n$ ").skip(1) {
+        for transcript in blocks(&text, "console") {
+            for exchange in format!("\n{transcript}").split("\n$ ").skip(1) {
                 let (command, expected) = exchange.split_once('\n').unwrap_or((exchange, ""));
                 let command = command.replace("cargo run --release --", "millrace");
                 let outcome =
