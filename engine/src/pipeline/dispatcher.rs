@@ -1,7 +1,7 @@
 //! Makes pipelet calls, here or on idle cores, and keeps their time.
 
 use std::slice;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::call::{Call, Fates, Loan};
 use super::clock::Clock;
@@ -108,18 +108,15 @@ impl<'p> Dispatcher<'p> {
         calls: &[Call<'_>],
         board: &mut Blackboard,
     ) -> Result<Vec<Fates>, Fault> {
-        let mut cost = self.costs.highest(calls.iter());
-        if parallel::useful_helpers(calls.len(), cost) == 0 || !parallel::are_disjoint(calls) {
-            cost = Duration::ZERO;
-        }
+        let cost = self.costs.highest(calls.iter());
+        let may_spread = parallel::useful_helpers(calls.len(), cost) > 0 && parallel::are_disjoint(calls);
         let (start, mut fates) = (Instant::now(), Vec::with_capacity(calls.len()));
         while let rest @ [call, ..] = &calls[fates.len()..] {
-            match (!cost.is_zero())
-                .then(|| self.cores.borrow(parallel::useful_helpers(rest.len(), cost)))
-                .flatten()
+            if may_spread && let Some(helpers) = self.cores.borrow(parallel::useful_helpers(rest.len(), cost))
             {
-                Some(helpers) => fates.extend(self.call_in_parallel(rest, helpers.count, board)?),
-                None => fates.push(self.call(call, board)?),
+                fates.extend(self.call_in_parallel(rest, helpers.count, board)?);
+            } else {
+                fates.push(self.call(call, board)?);
             }
         }
         let average = start.elapsed() / calls.len().max(1) as u32;

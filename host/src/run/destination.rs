@@ -36,13 +36,12 @@ struct Draft {
 impl Destination {
     /// `None` and `-` are stdout. A file that is one of `inputs` is refused.
     pub(super) fn open(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, HostError> {
-        let is_input = |file: &Path| {
-            let real = file.canonicalize().ok().filter(|real| real.is_file());
-            real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real)
-        };
         let path = path.filter(|path| path.as_os_str() != "-").unwrap_or(Path::new(STDOUT));
-        if is_input(path) {
-            return Err(HostError::OutputIsInput(path.canonicalize().unwrap_or_else(|_| path.into())));
+        let target = path.canonicalize().unwrap_or_else(|_| path.into());
+        if target.is_file()
+            && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
+        {
+            return Err(HostError::OutputIsInput(target));
         }
         if path == Path::new(STDOUT) {
             return Ok(Self { name: "stdout".into(), sink: Sink::Stdout });
@@ -54,7 +53,7 @@ impl Destination {
         {
             File::options().append(true).open(path).map(Sink::Special)
         } else {
-            Draft::create(path.canonicalize().unwrap_or_else(|_| path.into())).map(Sink::Draft)
+            Draft::create(target).map(Sink::Draft)
         };
         match sink {
             Ok(sink) => Ok(Self { name, sink }),

@@ -52,7 +52,7 @@ pub(super) fn enter(open: &mut OpenElements, element: Element, tag: Tag, html: &
 }
 
 pub(super) fn start(open: &mut OpenElements, element: Element, namespace: Namespace, tag: Tag, html: &[u8]) {
-    if html[..tag.end].ends_with(b"/>") && tag.attributes(html).closes_itself() {
+    if tag.closes_itself(html) {
         return;
     }
     let role = match (namespace, element.name) {

@@ -23,6 +23,11 @@ impl Tag {
     pub fn attributes(self, html: &[u8]) -> Attributes<'_> {
         Attributes::new(&html[self.name_end..self.end])
     }
+
+    #[inline]
+    pub fn closes_itself(self, html: &[u8]) -> bool {
+        html[..self.end].ends_with(b"/>") && self.attributes(html).closes_itself()
+    }
 }
 
 /// What a `<` turns out to start.

@@ -164,10 +164,7 @@ impl<'a> Reader<'a> {
             foreign::start(&mut self.open, element, namespace, tag, self.html);
             return tag.end;
         }
-        if self.html[..tag.end].ends_with(b"/>")
-            && tag.attributes(self.html).closes_itself()
-            && *self.is_xhtml.get_or_insert_with(|| is_xhtml(self.html))
-        {
+        if tag.closes_itself(self.html) && *self.is_xhtml.get_or_insert_with(|| is_xhtml(self.html)) {
             self.end_line_at(element);
             if element.name == META {
                 self.read_meta(tag);

@@ -39,26 +39,21 @@ fn a_long_parallel_loop_reaches_every_record_in_every_step() {
     assert!(run(&body, records, &["--bulk-size", "20000"]).status(0).stdout == expected);
 }
 
+/// The probe's `meet` action succeeds only while two calls run at once.
+fn two_records_meet(folder: &Folder, body: &str, options: &[&str]) {
+    folder.write("p.bpel", pipeline("P", body)).write("processor.properties", "pipeline.timeout=30");
+    folder.run_records("p.bpel", with_ids(&["a", "b"]), options).status(0).wrote_ids(&["a", "b"]);
+}
+
 #[test]
 fn even_a_few_slow_records_are_shared_between_threads() {
-    let folder = Folder::new();
-    folder
-        .write("p.bpel", pipeline("P", &probe("meet", "")))
-        .write("processor.properties", "pipeline.timeout=30");
-    folder.run_records("p.bpel", with_ids(&["a", "b"]), &["--jobs", "2"]).status(0).wrote_ids(&["a", "b"]);
+    two_records_meet(&Folder::new(), &probe("meet", ""), &["--jobs", "2"]);
 }
 
 #[test]
 fn parallel_branches_run_on_idle_cores() {
     let meet = pipelet_with("test.Probe", INDEXED, &values(&[("action", "meet")]));
-    let folder = Folder::new();
-    folder
-        .write("p.bpel", pipeline("P", &for_each_record("yes", &meet)))
-        .write("processor.properties", "pipeline.timeout=30");
-    folder
-        .run_records("p.bpel", with_ids(&["a", "b"]), &["--bulk-size", "2", "--jobs", "2"])
-        .status(0)
-        .wrote_ids(&["a", "b"]);
+    two_records_meet(&Folder::new(), &for_each_record("yes", &meet), &["--bulk-size", "2", "--jobs", "2"]);
 }
 
 #[test]
@@ -66,14 +61,12 @@ fn sub_pipelines_in_parallel_branches_run_on_idle_cores() {
     let select = set_with("input='request' index='index' output='one'", "a", "1");
     let invoke = "<invoke partnerLink='Sub' operation='process' inputVariable='one' outputVariable='one'/>";
     let folder = Folder::new();
-    folder.write("p.bpel", pipeline("P", &for_each_record("yes", &(select + invoke))));
-    folder
-        .write("sub.bpel", pipeline("Sub", &probe("meet", "")))
-        .write("processor.properties", "pipeline.timeout=30");
-    folder
-        .run_records("p.bpel", with_ids(&["a", "b"]), &["--bulk-size", "2", "--jobs", "2"])
-        .status(0)
-        .wrote_ids(&["a", "b"]);
+    folder.write("sub.bpel", pipeline("Sub", &probe("meet", "")));
+    two_records_meet(
+        &folder,
+        &for_each_record("yes", &(select + invoke)),
+        &["--bulk-size", "2", "--jobs", "2"],
+    );
 }
 
 #[test]
