@@ -15,14 +15,17 @@
 //! ```
 
 mod lexical;
+mod loader;
 mod name;
 mod node;
 mod parse;
 mod tree;
 mod walk;
 pub mod xpath;
+pub mod xsd;
 
 pub use lexical::is_ncname;
+pub use loader::{LoadError, Loader};
 pub use name::{Name, QName, XML_NAMESPACE};
 pub use node::{Node, NodeKind};
 pub use parse::{Limits, ParseError, ParseErrorKind, decode};
