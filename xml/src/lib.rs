@@ -1,4 +1,4 @@
-//! The XML tree and XPath 1.0 of Millrace.
+//! The XML tree, XPath 1.0, XML Schema validation and XSLT 1.0 of Millrace.
 //!
 //! A [`Document`] is parsed or made by a [`Builder`], and never changes. [`xpath`], copying and
 //! [`to_xml`] work on any [`Node`], so they also serve data that only looks like XML.
@@ -23,6 +23,7 @@ mod tree;
 mod walk;
 pub mod xpath;
 pub mod xsd;
+pub mod xslt;
 
 pub use lexical::is_ncname;
 pub use loader::{LoadError, Loader};

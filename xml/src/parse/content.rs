@@ -170,6 +170,9 @@ impl<'s> Parser<'s> {
             return Err(ParseErrorKind::MisplacedDoctype);
         }
         self.attribute_lists = Some(Rc::new(dtd::read(doctype, &mut self.entities)?));
+        for (name, identifier) in self.entities.unparsed.drain(..) {
+            self.arena.unparsed_entity(name, identifier);
+        }
         Ok(())
     }
 

@@ -117,9 +117,10 @@ impl<'s> DtdReader<'s, '_> {
                 Entity::Internal(text.into())
             }
             None => {
-                self.external_id(false)?;
+                let identifier = self.external_id(false)?;
                 if !is_parameter && self.cursor.skip_space() && self.cursor.eat("NDATA") {
                     self.spaced_name()?;
+                    self.entities.unparsed.push((name.clone(), identifier.to_owned()));
                 }
                 Entity::External
             }
@@ -236,20 +237,21 @@ impl<'s> DtdReader<'s, '_> {
         self.cursor.rest = rest.strip_prefix(['?', '*', '+']).unwrap_or(rest);
     }
 
-    fn external_id(&mut self, public_is_enough: bool) -> Parsed {
+    /// Gives the system identifier.
+    fn external_id(&mut self, public_is_enough: bool) -> Parsed<&'s str> {
         if self.cursor.eat("PUBLIC") {
             self.space()?;
             let is_allowed = |c: char| c.is_ascii_alphanumeric() || " \r\n-'()+,./:=?;!*#@$_%".contains(c);
             let is_valid = self.literal()?.chars().all(is_allowed);
             require(is_valid, "a public identifier in plain ASCII")?;
             if public_is_enough && self.cursor.rest.trim_ascii_start().starts_with('>') {
-                return Ok(());
+                return Ok("");
             }
         } else {
             require(self.cursor.eat("SYSTEM"), "SYSTEM or PUBLIC in the DOCTYPE")?;
         }
         self.space()?;
-        self.literal().map(drop)
+        self.literal()
     }
 
     fn name(&mut self) -> Parsed<&'s str> {

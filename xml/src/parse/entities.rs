@@ -57,6 +57,8 @@ impl<'s> Reference<'s> {
 pub(super) struct Entities {
     /// The names of parameter entities start with `%`.
     declared: HashMap<String, Entity>,
+    /// The names and system identifiers of those with `NDATA`.
+    pub unparsed: Vec<(String, String)>,
     nesting: usize,
     added: usize,
     limit: usize,
@@ -64,7 +66,7 @@ pub(super) struct Entities {
 
 impl Entities {
     pub fn new(limit: usize) -> Self {
-        Self { declared: HashMap::new(), nesting: 0, added: 0, limit }
+        Self { declared: HashMap::new(), unparsed: Vec::new(), nesting: 0, added: 0, limit }
     }
 
     /// The first declaration of a name is the one that counts.

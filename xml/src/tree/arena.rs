@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use super::{Document, Entry, Label, NodeRef, ROOT, Span};
+use super::{Document, Entry, Label, NodeRef, ROOT, Serial, Span};
 use crate::{NodeKind, XML_NAMESPACE};
 
 /// A prefix with its namespace. The default is no prefix and no namespace.
@@ -47,6 +47,8 @@ impl Arena {
                 text: String::with_capacity(size / 2),
                 strings: String::with_capacity(128 + size / 8),
                 ids: Vec::new(),
+                unparsed_entities: Vec::new(),
+                serial: Serial::next(),
             },
             open: ROOT,
             scope: Vec::new(),
@@ -72,6 +74,15 @@ impl Arena {
 
     pub fn is_in_element(&self) -> bool {
         self.open != ROOT
+    }
+
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.document.size()
+    }
+
+    pub fn unparsed_entity(&mut self, name: String, identifier: String) {
+        self.document.unparsed_entities.push((name, identifier));
     }
 
     pub fn open_node(&self) -> NodeRef<'_> {

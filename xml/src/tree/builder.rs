@@ -90,6 +90,12 @@ impl Builder {
         }
     }
 
+    /// About how many bytes it holds.
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.arena.size() + self.tag.size()
+    }
+
     fn copy_shallow<'a, N: Node<'a>>(&mut self, node: N, is_top: bool) {
         match node.kind() {
             NodeKind::Root => {}

@@ -3,17 +3,20 @@
 mod arena;
 mod builder;
 mod node_ref;
+mod prune;
 mod start_tag;
 mod stored;
 mod write;
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use arena::{Arena, Binding};
 pub use builder::Builder;
 pub use node_ref::NodeRef;
 pub(crate) use start_tag::may_declare;
 pub use write::to_xml;
+pub(crate) use write::{comment_text, escape_in_attribute, escape_in_text, instruction_text, name_in_tag};
 
 use crate::NodeKind;
 
@@ -29,6 +32,26 @@ pub struct Document {
     strings: String,
     /// The attributes of type ID, by value and then in document order.
     ids: Vec<u32>,
+    /// The names and system identifiers of the DTD's `NDATA` entities.
+    unparsed_entities: Vec<(String, String)>,
+    serial: Serial,
+}
+
+/// Tells documents apart, and orders them by age, which unlike an address is the same in every run.
+struct Serial(u64);
+
+impl Serial {
+    fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// A copy is another document.
+impl Clone for Serial {
+    fn clone(&self) -> Self {
+        Self::next()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +109,30 @@ impl Document {
 
     pub fn root_element(&self) -> Option<NodeRef<'_>> {
         self.root().child_elements().next()
+    }
+
+    /// The system identifier of an `NDATA` entity, as the DTD has it.
+    pub fn unparsed_entity(&self, name: &str) -> Option<&str> {
+        let entity = self.unparsed_entities.iter().find(|(declared, _)| declared == name);
+        entity.map(|(_, identifier)| identifier.as_str())
+    }
+
+    /// No other document of this process has the same.
+    #[inline]
+    pub(crate) fn serial(&self) -> u64 {
+        self.serial.0
+    }
+
+    /// The node of this [`NodeRef::ordinal`].
+    #[inline]
+    pub(crate) fn node(&self, index: u32) -> NodeRef<'_> {
+        NodeRef::new(self, index)
+    }
+
+    /// About how many bytes it takes.
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        size_of_val(&*self.entries) + size_of_val(&*self.labels) + self.text.len() + self.strings.len()
     }
 
     #[inline]

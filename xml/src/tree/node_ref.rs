@@ -10,7 +10,7 @@ use super::{Document, Entry, Label, ROOT};
 use crate::lexical::{is_space, split_qname};
 use crate::name::same;
 use crate::node::ancestors_or_self;
-use crate::{Name, Node, NodeKind, QName};
+use crate::{Name, Node, NodeKind, QName, XML_NAMESPACE};
 
 /// A node of a [`Document`].
 #[derive(Clone, Copy)]
@@ -73,6 +73,24 @@ impl<'a> NodeRef<'a> {
         Some(QName::new(namespace, local))
     }
 
+    /// Its number in document order. A namespace node has that of its element.
+    #[inline]
+    pub(crate) fn ordinal(self) -> u32 {
+        self.place
+    }
+
+    /// Whether the nearest `xml:space` says `preserve`.
+    pub(crate) fn preserves_space(self) -> bool {
+        let mut attributes = ancestors_or_self(self).flat_map(Self::attributes);
+        let space = attributes.find(|attribute| attribute.name().is(XML_NAMESPACE, "space"));
+        space.is_some_and(|space| space.text() == "preserve")
+    }
+
+    /// Where a text node starts in the string value of the root.
+    pub(crate) fn text_offset(self) -> usize {
+        self.entry().value.start
+    }
+
     /// The namespaces declared on this very element, `xmlns=""` included.
     pub(super) fn declarations(self) -> impl Iterator<Item = Self> {
         self.start_tag().take_while(|node| node.kind() == NodeKind::Namespace)
@@ -129,9 +147,9 @@ impl<'a> NodeRef<'a> {
     }
 
     #[inline]
-    fn order_key(self) -> (*const Document, u32, u32) {
+    pub(crate) fn order_key(self) -> (u64, u32, u32) {
         let declaration = if self.index == self.place { 0 } else { self.index };
-        (self.document, self.place, declaration)
+        (self.document.serial(), self.place, declaration)
     }
 }
 

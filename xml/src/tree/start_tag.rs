@@ -50,6 +50,11 @@ impl StartTag {
         }
     }
 
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.buffer.len() + size_of_val(&*self.attributes)
+    }
+
     /// Opens the element in `arena`, unless that has been done.
     pub fn write(&mut self, arena: &mut Arena) {
         let Some(element) = self.element.take() else {

@@ -32,12 +32,16 @@ enum Event<'a> {
     Text(Text<'a>),
     Comment(Text<'a>),
     Instruction(Text<'a>, Text<'a>),
+    /// An unparsed entity's name and system identifier.
+    Entity(Text<'a>, Text<'a>),
 }
 
 impl Serialize for Document {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let entities =
+            self.unparsed_entities.iter().map(|(name, uri)| Event::Entity(name.into(), uri.into()));
         // Binary formats need the length first.
-        Vec::from_iter(walk(self.root()).filter_map(Event::of)).serialize(serializer)
+        Vec::from_iter(entities.chain(walk(self.root()).filter_map(Event::of))).serialize(serializer)
     }
 }
 
@@ -99,6 +103,7 @@ impl<'a> Event<'a> {
             Self::End if arena.is_in_element() => arena.close_element(),
             Self::End => return Err(E::custom("the document ends an element that is not open")),
             Self::Text(text) => arena.text(&text),
+            Self::Entity(name, uri) => arena.unparsed_entity(name.into(), uri.into()),
             Self::Comment(text) => arena.comment(&text),
             Self::Instruction(target, data) => arena.processing_instruction(&target, &data),
         }

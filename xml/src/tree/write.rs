@@ -42,15 +42,14 @@ impl Writer {
             NodeKind::Element => self.start_tag(node),
             NodeKind::Text => self.escaped(node.text(), escape_in_text),
             NodeKind::Comment => {
-                let text = node.text().replace("--", "- -").replace("--", "- -");
                 self.xml.push_str("<!--");
-                self.escaped(&text, |_| None);
-                self.xml.push_str(if text.ends_with('-') { " -->" } else { "-->" });
+                self.escaped(&comment_text(node), |_| None);
+                self.xml.push_str("-->");
             }
             NodeKind::ProcessingInstruction => {
                 let gap = if node.text().is_empty() { "" } else { " " };
                 self.xml.extend(["<?", node.name().local, gap]);
-                self.escaped(&node.text().replace("?>", "? >"), |_| None);
+                self.escaped(&instruction_text(node), |_| None);
                 self.xml.push_str("?>");
             }
             NodeKind::Root | NodeKind::Attribute | NodeKind::Namespace => {}
@@ -70,11 +69,7 @@ impl Writer {
         self.name(element.name());
         for item in element.start_tag() {
             self.xml.push(' ');
-            match (item.kind(), item.name().local) {
-                (NodeKind::Namespace, "") => self.xml.push_str("xmlns"),
-                (NodeKind::Namespace, prefix) => self.xml.extend(["xmlns:", prefix]),
-                _ => self.name(item.name()),
-            }
+            self.name(name_in_tag(item));
             self.xml.push_str("=\"");
             self.escaped(item.text(), escape_in_attribute);
             self.xml.push('"');
@@ -106,7 +101,26 @@ fn is_empty(element: NodeRef<'_>) -> bool {
     element.children().next().is_none()
 }
 
-fn escape_in_text(character: char) -> Option<&'static str> {
+/// The name of an attribute, or that of the `xmlns` attribute for a declaration.
+#[inline]
+pub(crate) fn name_in_tag(item: NodeRef<'_>) -> Name<'_> {
+    match (item.kind(), item.name()) {
+        (NodeKind::Namespace, name @ Name { local: "", .. }) => Name { local: "xmlns", ..name },
+        (NodeKind::Namespace, name) => Name { prefix: "xmlns", ..name },
+        (_, name) => name,
+    }
+}
+
+pub(crate) fn comment_text(comment: NodeRef<'_>) -> String {
+    let text = comment.text().replace("--", "- -").replace("--", "- -");
+    if text.ends_with('-') { text + " " } else { text }
+}
+
+pub(crate) fn instruction_text(instruction: NodeRef<'_>) -> String {
+    instruction.text().replace("?>", "? >")
+}
+
+pub(crate) fn escape_in_text(character: char) -> Option<&'static str> {
     match character {
         '&' => Some("&amp;"),
         '<' => Some("&lt;"),
@@ -116,7 +130,7 @@ fn escape_in_text(character: char) -> Option<&'static str> {
     }
 }
 
-fn escape_in_attribute(character: char) -> Option<&'static str> {
+pub(crate) fn escape_in_attribute(character: char) -> Option<&'static str> {
     match character {
         '"' => Some("&quot;"),
         '\t' => Some("&#9;"),

@@ -35,7 +35,7 @@ pub enum Function {
 
 impl Function {
     /// The function, and how many arguments it takes.
-    pub(super) fn named(name: &str) -> Option<(Self, RangeInclusive<usize>)> {
+    pub(crate) fn named(name: &str) -> Option<(Self, RangeInclusive<usize>)> {
         Some(match name {
             "last" => (Self::Last, 0..=0),
             "position" => (Self::Position, 0..=0),

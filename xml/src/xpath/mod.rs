@@ -16,6 +16,7 @@
 pub mod ast;
 mod error;
 mod evaluate;
+mod focus;
 mod function;
 mod number;
 mod parser;
@@ -23,14 +24,18 @@ mod plan;
 mod value;
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 
 pub use error::{EvaluationError, SyntaxError, SyntaxErrorKind};
 pub use number::{number_to_string, string_to_number};
 pub use value::{NodeSet, Value};
 
 use crate::{Node, NodeRef, QName};
-use evaluate::{Context, Evaluator};
+use evaluate::Evaluator;
+pub(crate) use evaluate::{Context, passes, sort};
+pub(crate) use number::round;
 use plan::Plan;
+pub(crate) use plan::is_positional;
 
 /// Tells the compiler what the names in an expression mean.
 pub trait Resolver {
@@ -42,6 +47,17 @@ pub trait Resolver {
     /// Asked for every function that is not one of XPath's own.
     fn function(&mut self, _name: &QName, _arguments: usize) -> Option<u32> {
         None
+    }
+
+    /// A function sees only its arguments. One that depends on the context asks here for the context
+    /// node or its root, which then follows the arguments that were written.
+    fn implied_argument(&self, _function: u32) -> Option<ast::Start> {
+        None
+    }
+
+    /// Whether the function always gives nodes, and is to be run by [`Environment::select`].
+    fn is_selection(&self, _function: u32) -> bool {
+        false
     }
 
     /// Offers the steps of a path that starts at `variable`. If the first of them select one node at
@@ -67,6 +83,29 @@ pub trait Environment<'a> {
         _arguments: Vec<Value<'a, Self::Node>>,
     ) -> Result<Value<'a, Self::Node>, Self::Error> {
         Err(EvaluationError::UndefinedFunction(function).into())
+    }
+
+    /// Passes the nodes of a [selection](Resolver::is_selection) to `sink`, in document order, until
+    /// it has had enough.
+    fn select(
+        &self,
+        function: u32,
+        _arguments: Vec<Value<'a, Self::Node>>,
+        _sink: &mut dyn FnMut(Self::Node) -> ControlFlow<()>,
+    ) -> Result<(), Self::Error> {
+        Err(EvaluationError::UndefinedFunction(function).into())
+    }
+
+    /// The variable's nodes, if it holds a list that can be read in place. That spares a copy.
+    #[inline(always)]
+    fn lend(&self, _variable: u32) -> Result<Option<&[Self::Node]>, Self::Error> {
+        Ok(None)
+    }
+
+    /// Called for each step and predicate, so that an error can end a long evaluation.
+    #[inline(always)]
+    fn proceed(&self) -> Result<(), Self::Error> {
+        Ok(())
     }
 
     /// The node for a [`Resolver::shortcut`].
@@ -108,9 +147,12 @@ pub struct XPath {
 
 impl XPath {
     pub fn compile(source: &str, resolver: &mut impl Resolver) -> Result<Self, SyntaxError> {
-        let syntax = parser::parse(source, resolver)?;
+        Ok(Self::from_syntax(parser::parse(source, resolver)?, resolver))
+    }
+
+    pub(crate) fn from_syntax(syntax: ast::Expr, resolver: &mut impl Resolver) -> Self {
         let plan = Plan::of(&syntax, resolver);
-        Ok(Self { syntax, plan })
+        Self { syntax, plan }
     }
 
     /// The expression as it was written, for static analysis.

@@ -24,7 +24,7 @@ pub fn string_to_number(text: &str) -> f64 {
 }
 
 /// Halves go towards positive infinity, and a zero keeps the sign of what was rounded.
-pub(super) fn round(number: f64) -> f64 {
+pub(crate) fn round(number: f64) -> f64 {
     let floor = number.floor();
     let nearest = if number - floor >= 0.5 { floor + 1.0 } else { floor };
     nearest.copysign(number)

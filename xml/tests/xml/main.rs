@@ -11,3 +11,4 @@ mod support;
 mod sxd_faults;
 mod tree;
 mod xsd;
+mod xslt;

@@ -55,7 +55,7 @@ impl<'a, N: Node<'a>, Error> Visitor<'_, N, Error> {
 }
 
 #[inline]
-fn passes<'a, N: Node<'a>>(test: &NodeTest, kind: NodeKind, node: N) -> bool {
+pub(crate) fn passes<'a, N: Node<'a>>(test: &NodeTest, kind: NodeKind, node: N) -> bool {
     match test {
         NodeTest::Name(name) => node.has_name(kind, name),
         NodeTest::AnyName => node.kind() == kind,

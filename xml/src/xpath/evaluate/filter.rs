@@ -120,9 +120,12 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         sink: Sink<'_, 'a, E>,
     ) -> Evaluated<'a, E, Flow> {
         let passing = |sink: Sink<'_, 'a, E>| {
-            source(&mut |node| match self.all_hold(&filters.conditions, &Context::at(Some(node)))? {
-                true => sink(node),
-                false => Ok(GO_ON),
+            source(&mut |node| {
+                self.environment.proceed()?;
+                match self.all_hold(&filters.conditions, &Context::at(Some(node)))? {
+                    true => sink(node),
+                    false => Ok(GO_ON),
+                }
             })
         };
         let nodes = match &filters.index {
@@ -131,6 +134,27 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
             Some(index) => self.chosen(index, &passing),
         };
         self.filter_list(nodes?, &filters.rest, sink)
+    }
+
+    /// Goes straight to an index, which makes `$list[$i]` one hop.
+    pub(super) fn filter_lent(
+        &self,
+        list: &[E::Node],
+        filters: &'a Filters,
+        sink: Sink<'_, 'a, E>,
+    ) -> Evaluated<'a, E, Flow> {
+        let choice = match (&filters.index, list.first()) {
+            (Some(index), Some(&first)) if filters.conditions.is_empty() => {
+                self.choose(index, Some(first))?
+            }
+            _ => Choice::All,
+        };
+        let chosen = match choice {
+            Choice::One(index) => list.get(index),
+            Choice::Last => list.last(),
+            _ => return self.filter(filters, &|sink| feed(list.iter().copied(), sink), sink),
+        };
+        self.filter_list(chosen.copied().into_iter().collect(), &filters.rest, sink)
     }
 
     /// Reads no further than the index needs, which makes `following-sibling::*[1]` one hop.
@@ -179,6 +203,7 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
     }
 
     fn accepts(&self, predicate: &'a Plan, context: &Context<E::Node>) -> Evaluated<'a, E, bool> {
+        self.environment.proceed()?;
         if matches!(predicate, Plan::Boolean(_) | Plan::Nodes(_)) {
             return self.as_boolean(predicate, context);
         }

@@ -2,6 +2,7 @@
 
 mod axis;
 mod compare;
+mod extension;
 mod filter;
 mod nodes;
 mod scalar;
@@ -11,6 +12,9 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use smallvec::SmallVec;
+
+pub(crate) use axis::passes;
+pub(crate) use nodes::sort;
 
 use super::number::is_true;
 use super::plan::Plan;
@@ -27,10 +31,10 @@ type Flow = std::ops::ControlFlow<()>;
 /// Takes nodes one at a time, for as long as it wants more.
 type Sink<'s, 'a, E> = &'s mut dyn FnMut(<E as Environment<'a>>::Node) -> Evaluated<'a, E, Flow>;
 
-pub(super) struct Context<N> {
-    node: Option<N>,
-    position: usize,
-    size: usize,
+pub(crate) struct Context<N> {
+    pub node: Option<N>,
+    pub position: usize,
+    pub size: usize,
 }
 
 impl<N> Context<N> {
@@ -90,6 +94,7 @@ impl<'e, 'a, E: Environment<'a>> Evaluator<'e, 'a, E> {
             Plan::Boolean(plan) => self.boolean(plan, context),
             Plan::Number(plan) => self.number(plan, context).map(is_true),
             Plan::Nodes(plan) => self.any(plan, context, |_| true),
+            _ if let Some(nodes) = self.lent(plan)? => Ok(!nodes.is_empty()),
             _ => self.value(plan, context).map(|value| value.to_boolean()),
         }
     }
@@ -106,21 +111,9 @@ impl<'e, 'a, E: Environment<'a>> Evaluator<'e, 'a, E> {
         match plan {
             Plan::String(plan) => self.string(plan, context),
             Plan::Nodes(plan) => Ok(self.first(plan, context)?.map_or("".into(), Node::string_value)),
+            _ if let Some([first, ..]) = self.lent(plan)? => Ok(first.string_value()),
             _ => self.value(plan, context).map(Value::into_string),
         }
-    }
-
-    fn call(
-        &self,
-        function: u32,
-        arguments: &'a [Plan],
-        context: &Context<E::Node>,
-    ) -> Evaluated<'a, E, Value<'a, E::Node>> {
-        let mut values = Vec::with_capacity(arguments.len());
-        for argument in arguments {
-            values.push(self.value(argument, context)?);
-        }
-        self.environment.call(function, values).map_err(Box::new)
     }
 
     fn invariant(

@@ -87,6 +87,7 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
             NodesPlan::LookUp(shortcut) => feed(self.environment.look_up(*shortcut)?, sink),
             NodesPlan::Filter(parts) => self.filtered(parts, context, sink),
             NodesPlan::Union(operands) => self.union(operands, context, order, sink),
+            NodesPlan::Selection(call) => self.selection(call, context, sink),
             NodesPlan::Id(ids) => self.id(ids, context, sink),
         }
     }
@@ -97,6 +98,9 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         context: &Context<E::Node>,
         sink: Sink<'_, 'a, E>,
     ) -> Evaluated<'a, E, Flow> {
+        if let Some(nodes) = self.lent(value)? {
+            return feed(nodes.iter().copied(), sink);
+        }
         let value = self.value(value, context)?;
         feed(value.as_nodes().map_err(Self::fail)?.iter().copied(), sink)
     }
@@ -107,6 +111,9 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         context: &Context<E::Node>,
         sink: Sink<'_, 'a, E>,
     ) -> Evaluated<'a, E, Flow> {
+        if let Some(list) = self.lent_nodes(nodes)? {
+            return self.filter_lent(list, filters, sink);
+        }
         let source = |sink: Sink<'_, 'a, E>| self.visit(nodes, context, Order::Document, sink);
         self.filter(filters, &source, sink)
     }
@@ -145,6 +152,9 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         order: Order,
         sink: Sink<'_, 'a, E>,
     ) -> Evaluated<'a, E, Flow> {
+        if let Some(start) = self.lent_nodes(&path.start)? {
+            return self.path_from(start, path, order, sink);
+        }
         let value = match &path.start {
             NodesPlan::Context => return self.path_from(&[Self::context_node(context)?], path, order, sink),
             NodesPlan::Value(value) => self.value(value, context),
@@ -220,6 +230,7 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
         let Some((step, rest)) = steps.split_first() else {
             return sink(node);
         };
+        self.environment.proceed()?;
         self.step(step, node, &mut |next| match rest {
             [] => sink(next),
             _ => self.walk(rest, next, sink),
@@ -227,7 +238,7 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
     }
 }
 
-fn sort<'a, N: Node<'a>>(nodes: &mut NodeSet<N>) {
+pub(crate) fn sort<'a, N: Node<'a>>(nodes: &mut NodeSet<N>) {
     if !nodes.is_sorted_by(|left, right| left.document_order(*right).is_lt()) {
         nodes.sort_by(|left, right| left.document_order(*right));
         nodes.dedup();

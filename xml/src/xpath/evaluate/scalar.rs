@@ -42,6 +42,7 @@ impl<'a, E: Environment<'a>> Evaluator<'_, 'a, E> {
             NumberPlan::Apply(function, operand) => self.as_number(operand, context).map(function),
             NumberPlan::Position => Self::context_node(context).map(|_| context.position as f64),
             NumberPlan::Last => Self::context_node(context).map(|_| context.size as f64),
+            NumberPlan::Count(nodes) if let Some(list) = self.lent_nodes(nodes)? => Ok(list.len() as f64),
             NumberPlan::Count(nodes) => self.total(nodes, context, Order::Distinct, |_| 1.0),
             NumberPlan::CountChildren(parts) => {
                 let (parents, name) = &**parts;

@@ -190,7 +190,7 @@ impl<'s> Parser<'s, '_> {
         Ok(arguments)
     }
 
-    fn function(&mut self, offset: usize, written: (&str, &str), arguments: Vec<Expr>) -> Parsed<Expr> {
+    fn function(&mut self, offset: usize, written: (&str, &str), mut arguments: Vec<Expr>) -> Parsed<Expr> {
         let name = self.resolve(offset, written)?;
         let kind = match Function::named(&name.local).filter(|_| name.namespace.is_empty()) {
             Some((function, arity)) if arity.contains(&arguments.len()) => {
@@ -202,7 +202,11 @@ impl<'s> Parser<'s, '_> {
                 found: arguments.len(),
             },
             None => match self.resolver.function(&name, arguments.len()) {
-                Some(function) => return Ok(Expr::Extension(function, arguments)),
+                Some(function) => {
+                    let implied = self.resolver.implied_argument(function);
+                    arguments.extend(implied.map(|start| Expr::Path(start, Vec::new())));
+                    return Ok(Expr::Extension(function, arguments));
+                }
                 None => SyntaxErrorKind::UnknownFunction { name: spell(written), arguments: arguments.len() },
             },
         };

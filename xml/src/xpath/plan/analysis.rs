@@ -33,7 +33,7 @@ pub(super) fn is_costly(expr: &Expr) -> bool {
 }
 
 /// Whether a predicate may depend on where its node stands among the others.
-pub(super) fn is_positional(predicate: &Expr) -> bool {
+pub(crate) fn is_positional(predicate: &Expr) -> bool {
     may_be_number(predicate) || reads(predicate) == Reads::Position
 }
 

@@ -8,6 +8,7 @@ mod order;
 mod path;
 mod planner;
 
+pub(crate) use analysis::is_positional;
 pub(super) use order::Order;
 
 use super::Resolver;
@@ -96,6 +97,8 @@ pub(super) enum NodesPlan {
     Filter(Box<(NodesPlan, Filters)>),
     Union(Vec<NodesPlan>),
     Id(Box<Plan>),
+    /// An extension function that streams nodes, and its arguments.
+    Selection(Box<(u32, Vec<Plan>)>),
 }
 
 #[derive(Clone, Debug)]

@@ -42,6 +42,9 @@ impl<'r> Planner<'r> {
             Expr::Number(number) => Plan::Number(NumberPlan::Constant(*number)),
             Expr::Variable(variable) => Plan::Variable(*variable),
             Expr::Function(function, arguments) => call(*function, self.each(arguments)),
+            Expr::Extension(function, arguments) if self.resolver.is_selection(*function) => {
+                Plan::Nodes(NodesPlan::Selection(Box::new((*function, self.each(arguments)))))
+            }
             Expr::Extension(function, arguments) => Plan::Extension(*function, self.each(arguments)),
         }
     }
