@@ -1,4 +1,4 @@
-//! Parsing and XPath, beside sxd-xpath: `cargo bench -p millrace-xml`.
+//! Parsing and XPath, beside sxd-xpath: `cargo bench -p millrace-xml --bench xpath`.
 
 #[path = "support/records.rs"]
 mod records;

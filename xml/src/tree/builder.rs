@@ -28,6 +28,7 @@ impl Builder {
         Self { arena: Arena::with_capacity(0), tag: StartTag::default() }
     }
 
+    #[inline]
     pub fn start_element(&mut self, name: Name<'_>) {
         self.content();
         self.tag.start(name);
@@ -39,11 +40,13 @@ impl Builder {
     }
 
     /// Sets an attribute of the open element, in place of an earlier one with this name.
+    #[inline]
     pub fn attribute(&mut self, name: Name<'_>, value: &str) {
         self.tag.set_attribute(name, value);
     }
 
     /// Adjacent text becomes one node, and empty text none.
+    #[inline]
     pub fn text(&mut self, text: &str) {
         if !text.is_empty() {
             self.content().text(text);
@@ -59,6 +62,7 @@ impl Builder {
     }
 
     /// Does nothing if no element is open.
+    #[inline]
     pub fn end_element(&mut self) {
         let arena = self.content();
         if arena.is_in_element() {
@@ -121,6 +125,7 @@ impl Builder {
     }
 
     /// Completes the start tag, if one is waiting, so that content can follow.
+    #[inline]
     fn content(&mut self) -> &mut Arena {
         self.tag.write(&mut self.arena);
         &mut self.arena

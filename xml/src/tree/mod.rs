@@ -82,7 +82,10 @@ impl Span {
     #[inline]
     fn append(buffer: &mut String, text: &str) -> Self {
         let start = buffer.len();
-        buffer.push_str(text);
+        // Most prefixes and namespaces are empty, and need no call of `memcpy`.
+        if !text.is_empty() {
+            buffer.push_str(text);
+        }
         Self { start, end: buffer.len() }
     }
 

@@ -56,10 +56,14 @@ impl StartTag {
     }
 
     /// Opens the element in `arena`, unless that has been done.
+    #[inline]
     pub fn write(&mut self, arena: &mut Arena) {
-        let Some(element) = self.element.take() else {
-            return;
-        };
+        if let Some(element) = self.element.take() {
+            self.write_held(element, arena);
+        }
+    }
+
+    fn write_held(&mut self, element: HeldName, arena: &mut Arena) {
         self.drop_replaced_attributes();
         let element = self.name(element);
         arena.open_element(0);
@@ -101,6 +105,13 @@ impl StartTag {
     }
 
     fn drop_replaced_attributes(&mut self) {
+        // Names that differ in this one bit of 64 are different, which spares most tags the sorting.
+        let bit = |local: &[u8]| 1u64 << ((local.len() + 7 * usize::from(*local.last().unwrap_or(&0))) % 64);
+        let locals =
+            self.attributes.iter().map(|(name, _)| &self.buffer.as_bytes()[name.local.start..name.local.end]);
+        if locals.fold(0, |bits, local| bits | bit(local)).count_ones() as usize == self.attributes.len() {
+            return;
+        }
         let key = |name: HeldName| (name.local.of(&self.buffer), name.namespace.of(&self.buffer));
         // Spans grow with time, so they tell the order in which the attributes were set.
         self.attributes.sort_unstable_by_key(|&(name, value)| (key(name), std::cmp::Reverse(value.start)));
@@ -108,6 +119,7 @@ impl StartTag {
         self.attributes.sort_unstable_by_key(|(_, value)| value.start);
     }
 
+    #[inline]
     fn hold(&mut self, name: Name<'_>) -> HeldName {
         HeldName {
             namespace: Span::append(&mut self.buffer, name.namespace),
@@ -116,6 +128,7 @@ impl StartTag {
         }
     }
 
+    #[inline]
     fn name(&self, held: HeldName) -> Name<'_> {
         Name {
             namespace: held.namespace.of(&self.buffer),
@@ -131,17 +144,23 @@ pub(crate) fn may_declare(prefix: &str, namespace: &str) -> bool {
         && (prefix.is_empty() || !namespace.is_empty())
 }
 
+#[inline]
 fn bound(arena: &Arena, kind: NodeKind, prefix: &str, namespace: &str) -> Option<Binding> {
     let binding = arena.binding(kind, prefix);
     binding.filter(|&binding| arena.binds(binding, namespace))
 }
 
 /// Binds the name's own prefix if it can, else one in scope, else a new one.
+#[inline]
 fn bind(arena: &mut Arena, kind: NodeKind, name: Name<'_>, may_rebind: bool) -> Binding {
-    let namespace = name.namespace;
-    if namespace.is_empty() {
-        return bound(arena, kind, "", "").unwrap_or_else(|| arena.declare("", ""));
+    match name.namespace {
+        "" => bound(arena, kind, "", "").unwrap_or_else(|| arena.declare("", "")),
+        _ => bind_namespace(arena, kind, name, may_rebind),
     }
+}
+
+fn bind_namespace(arena: &mut Arena, kind: NodeKind, name: Name<'_>, may_rebind: bool) -> Binding {
+    let namespace = name.namespace;
     if let Some(binding) = bound(arena, kind, name.prefix, namespace) {
         return binding;
     }

@@ -122,9 +122,15 @@ pub(super) enum NodeName {
 }
 
 pub(super) struct Selection {
-    /// The children, if absent.
-    pub select: Option<Box<Expression>>,
+    pub select: Select,
     pub sorts: Vec<Sort>,
+}
+
+pub(super) enum Select {
+    Children,
+    /// `@* | node()`, which needs no list of nodes either.
+    AttributesAndChildren,
+    Expression(Box<Expression>),
 }
 
 pub(super) struct Sort {

@@ -14,6 +14,8 @@ pub(super) struct PathPattern {
     /// The runs of steps between `//`s. Both the runs and their steps go from right to left.
     pub runs: Vec<Vec<Step>>,
     pub default_priority: f64,
+    /// Whether it matches every node that the index of rules offers it for.
+    pub is_plain: bool,
 }
 
 impl PathPattern {

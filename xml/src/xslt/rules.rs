@@ -53,8 +53,10 @@ impl Rules {
     #[inline]
     pub fn candidates(&self, node: NodeRef<'_>) -> impl Iterator<Item = &Rule> {
         let named = match node.kind() {
-            NodeKind::Element => self.elements.get(&Borrowed::from(node.name())),
-            NodeKind::Attribute => self.attributes.get(&Borrowed::from(node.name())),
+            NodeKind::Element if !self.elements.is_empty() => self.elements.get(&Borrowed::from(node.name())),
+            NodeKind::Attribute if !self.attributes.is_empty() => {
+                self.attributes.get(&Borrowed::from(node.name()))
+            }
             _ => None,
         };
         let mut named = named.map_or(&[][..], Vec::as_slice);

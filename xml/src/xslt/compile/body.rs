@@ -3,7 +3,10 @@
 use super::element::{Content, Element};
 use super::{Compiled, Compiler};
 use crate::Node;
-use crate::xslt::instruction::{Action, Argument, Body, Definition, Escaping, Instruction, Selection, Sort};
+use crate::xpath::ast::{Axis, Expr, NodeTest, Start, Step};
+use crate::xslt::instruction::{
+    Action, Argument, Body, Definition, Escaping, Expression, Instruction, Select, Selection, Sort,
+};
 use crate::xslt::{StylesheetErrorKind as Kind, with_stack};
 
 /// Dropping a body recurses as deep.
@@ -135,7 +138,7 @@ impl Compiler {
     }
 
     fn selection(&mut self, element: Element<'_>, sorts: Vec<Element<'_>>) -> Compiled<Selection> {
-        let select = self.optional_expression(element, "select")?.map(Box::new);
+        let select = self.optional_expression(element, "select")?.map_or(Select::Children, simplified);
         Ok(Selection {
             select,
             sorts: sorts.into_iter().map(|sort| self.sort(sort)).collect::<Compiled<_>>()?,
@@ -167,5 +170,17 @@ impl Compiler {
             arguments.push((name, self.definition(element)?));
         }
         Ok(arguments)
+    }
+}
+
+fn simplified(select: Expression) -> Select {
+    let path = |axis, test| Expr::Path(Start::Context, vec![Step { axis, test, predicates: Vec::new() }]);
+    let both = [path(Axis::Child, NodeTest::Node), path(Axis::Attribute, NodeTest::AnyName)];
+    match select.xpath.syntax() {
+        children if *children == both[0] => Select::Children,
+        Expr::Union(paths) if paths.len() == 2 && both.iter().all(|path| paths.contains(path)) => {
+            Select::AttributesAndChildren
+        }
+        _ => Select::Expression(Box::new(select)),
     }
 }

@@ -32,16 +32,18 @@ impl Names<'_, '_> {
             Expr::Path(Start::Expr(call), steps) => (Some(self.anchor(call)?), steps.as_slice()),
             call => (Some(self.anchor(call)?), &[][..]),
         };
-        let default_priority = match (&first, steps) {
-            (None, [step]) if step.predicates.is_empty() => priority_of(&step.test),
-            _ => 0.5,
+        let lone_test = match (&first, steps) {
+            (None, [step]) if step.predicates.is_empty() => Some(&step.test),
+            _ => None,
         };
+        let default_priority = lone_test.map_or(0.5, priority_of);
+        let is_plain = matches!(lone_test, Some(NodeTest::Name(_) | NodeTest::AnyName | NodeTest::Node));
         let mut runs = Vec::new();
         for run in steps.rsplit(is_double_slash) {
             runs.push(run.iter().rev().map(|step| self.step(step)).collect::<Option<Vec<_>>>()?);
         }
         runs.last_mut()?.extend(first);
-        runs.iter().all(|run| !run.is_empty()).then_some(PathPattern { runs, default_priority })
+        runs.iter().all(|run| !run.is_empty()).then_some(PathPattern { runs, default_priority, is_plain })
     }
 
     fn anchor(&mut self, call: &Expr) -> Option<Step> {

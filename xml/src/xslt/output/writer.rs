@@ -119,6 +119,9 @@ impl<'o> Writer<'o> {
     #[inline]
     fn text_node(&mut self, node: NodeRef<'o>) {
         let form = self.open.last().map_or(TextForm::Escaped, |open| open.content);
+        if form == TextForm::Escaped && self.output.unescaped.is_empty() {
+            return self.escaped(node.text(), escape_in_text);
+        }
         parts_by_escaping(node, &self.output.unescaped, |part, escaping| match (escaping, form) {
             (Escaping::Disabled, _) | (_, TextForm::Verbatim) => self.escaped(part, |_| None),
             (_, TextForm::Cdata) => self.cdata(part),

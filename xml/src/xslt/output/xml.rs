@@ -30,7 +30,9 @@ impl<'o> Writer<'o> {
     pub(super) fn start_xml(&mut self, element: NodeRef<'o>) {
         self.text.push('<');
         self.name(element.name());
-        element.start_tag().for_each(|item| self.attribute(item));
+        for item in element.start_tag() {
+            self.attribute(item);
+        }
         if element.children().next().is_none() {
             return self.text.push_str("/>");
         }

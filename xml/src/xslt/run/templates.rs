@@ -9,7 +9,7 @@ use super::sink::Sink;
 use super::variables::Binding;
 use super::{Failure, Ran, Run};
 use crate::xslt::TransformErrorKind as Kind;
-use crate::xslt::instruction::{Argument, Escaping, Instruction, Selection};
+use crate::xslt::instruction::{Argument, Escaping, Instruction, Select, Selection};
 use crate::{Node, NodeKind, NodeRef};
 
 impl Run<'_> {
@@ -71,7 +71,7 @@ impl Run<'_> {
     ) -> Ran {
         for rule in self.program.modes[mode].candidates(frame.node) {
             if precedences.is_none_or(|allowed| allowed.contains(&rule.imports.end))
-                && self.matches_path(&rule.pattern, frame.node, frame)?
+                && (rule.pattern.is_plain || self.matches_path(&rule.pattern, frame.node, frame)?)
             {
                 return self.execute(
                     &self.program.templates[rule.template],
@@ -86,9 +86,12 @@ impl Run<'_> {
     fn built_in_rule(&self, node: NodeRef<'_>, mode: usize, out: &mut Sink<'_>) -> Ran {
         match node.kind() {
             NodeKind::Root | NodeKind::Element => self.nested(|| {
-                each_child(node, |node, position, size| {
-                    self.apply(&Frame { position, size, ..Frame::at(node) }, mode, None, out)
-                })
+                each(
+                    || node.children(),
+                    |node, position, size| {
+                        self.apply(&Frame { position, size, ..Frame::at(node) }, mode, None, out)
+                    },
+                )
             }),
             NodeKind::Text | NodeKind::Attribute => {
                 out.text(node.text(), Escaping::Enabled);
@@ -106,13 +109,20 @@ impl Run<'_> {
         frame: &Frame<'_>,
         mut visit: impl FnMut(NodeRef<'_>, usize, usize) -> Ran,
     ) -> Ran {
+        let (parent, is_sorted) = (frame.node, !selection.sorts.is_empty());
         let mut nodes = match &selection.select {
-            Some(select) => self.nodes(select, frame)?,
-            None if selection.sorts.is_empty() => return each_child(frame.node, visit),
-            None => frame.node.children().collect(),
+            Select::Expression(select) => self.nodes(select, frame)?,
+            Select::Children if is_sorted => parent.children().collect(),
+            Select::Children => return each(|| parent.children(), visit),
+            Select::AttributesAndChildren if is_sorted => {
+                parent.attributes().chain(parent.children()).collect()
+            }
+            Select::AttributesAndChildren => {
+                return each(|| parent.attributes().chain(parent.children()), visit);
+            }
         };
         let _account = self.memory.charge(size_of_val(nodes.as_slice()))?;
-        if !selection.sorts.is_empty() {
+        if is_sorted {
             nodes = self.sorted(&nodes, &selection.sorts, frame)?;
         }
         (1..).zip(&nodes).try_for_each(|(position, &node)| visit(node, position, nodes.len()))
@@ -136,8 +146,15 @@ impl Run<'_> {
     }
 }
 
+/// Goes through the nodes twice, as counting them costs less than listing them.
 #[inline]
-fn each_child(parent: NodeRef<'_>, mut visit: impl FnMut(NodeRef<'_>, usize, usize) -> Ran) -> Ran {
-    let size = parent.children().count();
-    (1..).zip(parent.children()).try_for_each(|(position, child)| visit(child, position, size))
+fn each<'n, I: Iterator<Item = NodeRef<'n>>>(
+    nodes: impl Fn() -> I,
+    mut visit: impl FnMut(NodeRef<'_>, usize, usize) -> Ran,
+) -> Ran {
+    let size = nodes().count();
+    for (index, node) in nodes().enumerate() {
+        visit(node, index + 1, size)?;
+    }
+    Ok(())
 }
