@@ -4,6 +4,7 @@ mod arena;
 mod builder;
 mod node_ref;
 mod prune;
+mod space;
 mod start_tag;
 mod stored;
 mod write;

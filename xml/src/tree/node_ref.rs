@@ -10,7 +10,7 @@ use super::{Document, Entry, Label, ROOT};
 use crate::lexical::{is_space, split_qname};
 use crate::name::same;
 use crate::node::ancestors_or_self;
-use crate::{Name, Node, NodeKind, QName, XML_NAMESPACE};
+use crate::{Name, Node, NodeKind, QName};
 
 /// A node of a [`Document`].
 #[derive(Clone, Copy)]
@@ -77,13 +77,6 @@ impl<'a> NodeRef<'a> {
     #[inline]
     pub(crate) fn ordinal(self) -> u32 {
         self.place
-    }
-
-    /// Whether the nearest `xml:space` says `preserve`.
-    pub(crate) fn preserves_space(self) -> bool {
-        let mut attributes = ancestors_or_self(self).flat_map(Self::attributes);
-        let space = attributes.find(|attribute| attribute.name().is(XML_NAMESPACE, "space"));
-        space.is_some_and(|space| space.text() == "preserve")
     }
 
     /// Where a text node starts in the string value of the root.

@@ -11,9 +11,9 @@ const EXSLT_COMMON: &str = "http://exslt.org/common";
 pub(super) enum Function {
     Current,
     Document,
-    HasElement,
+    IsElementAvailable,
     FormatNumber,
-    HasFunction,
+    IsFunctionAvailable,
     GenerateId,
     Key,
     NodeSet,
@@ -29,9 +29,9 @@ impl Function {
         Some(match (name.namespace, name.local) {
             ("", "current") => (Self::Current, 0..=0),
             ("", "document") => (Self::Document, 1..=2),
-            ("", "element-available") => (Self::HasElement, 1..=1),
+            ("", "element-available") => (Self::IsElementAvailable, 1..=1),
             ("", "format-number") => (Self::FormatNumber, 2..=3),
-            ("", "function-available") => (Self::HasFunction, 1..=1),
+            ("", "function-available") => (Self::IsFunctionAvailable, 1..=1),
             ("", "generate-id") => (Self::GenerateId, 0..=1),
             ("", "key") => (Self::Key, 2..=2),
             ("", "system-property") => (Self::SystemProperty, 1..=1),

@@ -43,7 +43,7 @@ impl<'o> Writer<'o> {
             && cdata.contains(&Borrowed::from(element.name()));
         let may_indent = self.open.last().is_some_and(|parent| parent.may_indent)
             && !has_text(element)
-            && !element.preserves_space();
+            && element.own_space() != Some("preserve");
         self.open.push(Open {
             node: element,
             may_indent,

@@ -48,13 +48,13 @@ impl<'s, 't: 's> Run<'t> {
                 let (references, base) = (given.value(), given.0.next().map(into_nodes).transpose()?);
                 Value::Nodes(self.documents(references, base.as_deref(), *place)?)
             }
-            Function::HasElement => {
+            Function::IsElementAvailable => {
                 let text = given.string();
                 let name = resolve_element(&text, scope).ok_or_else(|| not_a_name(&text))?;
                 Value::Boolean(name.namespace == NAMESPACE && INSTRUCTIONS.contains(&name.local))
             }
             Function::FormatNumber => Value::String(self.format_number(given, *place)?.into()),
-            Function::HasFunction => Value::Boolean(is_function(name(&given.string(), scope)?)),
+            Function::IsFunctionAvailable => Value::Boolean(is_function(name(&given.string(), scope)?)),
             Function::GenerateId => Value::String(
                 given.first_node()?.map(|node| self.identifier(node)).unwrap_or_default().into(),
             ),

@@ -4,6 +4,8 @@
 //! - `parameter NAME`: a string to pass;
 //! - `output`: the expected text;
 //! - anything else: a file. `input.xml` is the source, which is `library.xml` if there is none.
+//!
+//! The expected output is xsltproc's, except in `unlike_xsltproc.txt`.
 
 use std::borrow::Cow;
 use std::sync::Arc;
