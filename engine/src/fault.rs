@@ -1,43 +1,87 @@
 use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::time::Duration;
 
-use millrace_xml::{QName, xpath::EvaluationError};
+use millrace_xml::xpath::EvaluationError;
+use millrace_xml::{Builder, QName};
 use serde::{Deserialize, Serialize};
 
-use crate::names::{BPEL, MILLRACE, PROC};
+use crate::element::lists;
+use crate::names::{BPEL, MILLRACE, ODE_RECOVERY};
+use crate::wsdl::pipelet_error;
+use crate::{Blackboard, Content, DataType, Message, Part};
+
+/// The standard faults, but for `joinFailure`.
+const EXITING: &str = "ambiguousReceive completionConditionFailure conflictingReceive conflictingRequest \
+    correlationViolation invalidBranchCondition invalidExpressionValue invalidVariables mismatchedAssignmentFailure \
+    missingReply missingRequest scopeInitializationFailure selectionFailure subLanguageExecutionFault \
+    uninitializedPartnerRole uninitializedVariable unsupportedReference xsltInvalidSource xsltStylesheetNotFound";
+
+/// Whether `exitOnStandardFault` applies to a fault of this name.
+pub(crate) fn is_exiting(name: &QName) -> bool {
+    name.namespace == BPEL && lists(EXITING, &name.local)
+}
 
 /// A BPEL fault: something that went wrong in a running instance.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault(Box<Details>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Details {
     name: QName,
     cause: String,
     activity: Option<String>,
+    data: Option<(DataType, Message)>,
 }
 
 impl Fault {
     #[cold]
-    fn new(namespace: &str, name: &str, cause: impl Display) -> Self {
-        Self(Box::new(Details {
-            name: QName::new(namespace, name),
-            cause: cause.to_string(),
-            activity: None,
-        }))
+    pub fn new(name: QName, cause: impl Display) -> Self {
+        Self(Box::new(Details { name, cause: cause.to_string(), activity: None, data: None }))
     }
 
     /// One of the faults that WS-BPEL defines.
     pub(crate) fn standard(name: &str, cause: impl Display) -> Self {
-        Self::new(BPEL, name, cause)
+        Self::new(QName::new(BPEL, name), cause)
+    }
+
+    pub(crate) fn in_sublanguage(cause: impl Display) -> Self {
+        Self::standard("subLanguageExecutionFault", cause)
+    }
+
+    pub(crate) fn mismatch(cause: impl Display) -> Self {
+        Self::standard("mismatchedAssignmentFailure", cause)
     }
 
     /// One of Millrace's own.
-    pub(crate) fn engine(name: &str, cause: impl Display) -> Self {
-        Self::new(MILLRACE, name, cause)
+    pub fn engine(name: &str, cause: impl Display) -> Self {
+        Self::new(QName::new(MILLRACE, name), cause)
+    }
+
+    pub fn timeout(limit: Duration) -> Self {
+        Self::engine(
+            "timeout",
+            format_args!("the call took longer than pipeline.timeout, which is {limit:?}"),
+        )
+    }
+
+    /// A partner could not be reached, or gave no answer that means anything. It has Apache ODE's name.
+    pub fn partner_failure(cause: impl Display) -> Self {
+        Self::new(QName::new(ODE_RECOVERY, "activityFailure"), cause)
     }
 
     pub(crate) fn pipelet(cause: impl Display) -> Self {
-        Self::new(PROC, "pipeletError", cause)
+        let (fault, mut element) = (Self::new(pipelet_error(), cause), Builder::new());
+        element.start_element(fault.name().as_name());
+        element.text(fault.cause());
+        let data = Message([Part::Element(Arc::new(element.finish()))].into_iter().collect());
+        fault.with_data(DataType::Value(Content::Element(pipelet_error())), data)
+    }
+
+    /// `data` has one part, unless it is of a message type.
+    pub fn with_data(mut self, declared: DataType, data: Message) -> Self {
+        self.0.data = Some((declared, data));
+        self
     }
 
     /// Notes where the fault arose, unless that is known already.
@@ -46,8 +90,21 @@ impl Fault {
         self
     }
 
+    /// The same with any records in its data as XML, so that it can leave their blackboard.
+    pub(crate) fn detached(mut self, board: &Blackboard) -> Self {
+        for part in self.0.data.iter_mut().flat_map(|(_, data)| &mut data.0) {
+            part.detach(board);
+        }
+        self
+    }
+
     pub fn name(&self) -> &QName {
         &self.0.name
+    }
+
+    /// Whether it is the one of [Millrace's own](Self::engine) that has this name.
+    pub fn is_engine(&self, name: &str) -> bool {
+        self.name().as_name().is(MILLRACE, name)
     }
 
     pub fn cause(&self) -> &str {
@@ -58,11 +115,15 @@ impl Fault {
     pub fn activity(&self) -> Option<&str> {
         self.0.activity.as_deref()
     }
+
+    pub fn data(&self) -> Option<&(DataType, Message)> {
+        self.0.data.as_ref()
+    }
 }
 
 impl From<EvaluationError> for Fault {
     fn from(error: EvaluationError) -> Self {
-        Self::standard("subLanguageExecutionFault", error)
+        Self::in_sublanguage(error)
     }
 }
 

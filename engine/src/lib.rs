@@ -1,28 +1,36 @@
 //! Reads, compiles and interprets WS-BPEL processes. It knows no file format and no wire protocol.
 //!
-//! A [`Configuration`] finds process files. [`Pipeline::deploy_file`] compiles one, with those that it
-//! calls, into [`Program`]s. The [`interpreter`] steps their instances, and a [`Runner`] carries
-//! out its effects in memory.
+//! A [`Configuration`] finds process files, and a [`Deployer`] checks them and makes each a [`Process`].
+//! The [`interpreter`] steps their instances. Two drivers carry its effects out: a [`Runner`] makes
+//! calls of one [`Pipeline`] on its own thread, and a [`Service`] routes messages to any process.
 
 mod compile;
 mod data;
 mod deployment;
 mod diagnostic;
+mod element;
 mod fault;
+mod files;
 pub mod interpreter;
 mod names;
+mod partners;
 mod pipeline;
 mod problem;
 mod program;
+mod service;
 mod source;
+mod wsdl;
 
-pub use data::{Blackboard, Handle, Handles, Message, Part};
-pub use deployment::Configuration;
-pub use diagnostic::{Diagnostic, Severity};
+pub use data::{Blackboard, Handle, Handles, Item, Message, Parcel, Part};
+pub use deployment::{Catalogue, Configuration, Deployer, Offer, PipeletError, Process, is_process_file};
+pub use diagnostic::{Diagnostic, Position, Severity};
 pub use fault::Fault;
 pub use names::nearest;
-pub use pipeline::{
-    ActivityTime, Catalogue, Cores, Grouping, Occupied, PipeletError, Pipeline, RecordFailure, Runner,
+pub use partners::{PartnerCall, Partners};
+pub use pipeline::{ActivityTime, Cores, Grouping, Occupied, Pipeline, RecordFailure, Runner};
+pub use problem::{Problem, Violation};
+pub use program::{ActivityId, Endpoint, Operation, Program, Role};
+pub use service::{Alarm, Answer, Job, Reply, Scheduler, Served, Service};
+pub use wsdl::{
+    BodyBinding, Content, DataType, MessageType, OperationBinding, PartType, Port, Shape, Signature, WsdlFile,
 };
-pub use problem::Problem;
-pub use program::{ActivityId, Endpoint, Program};

@@ -1,5 +1,7 @@
 //! The namespaces that the engine knows, and help with names that it does not.
 
+use crate::{Problem, Violation};
+
 pub(crate) const BPEL: &str = "http://docs.oasis-open.org/wsbpel/2.0/process/executable";
 pub(crate) const PROC: &str = "http://www.eclipse.org/smila/processor";
 pub(crate) const REC: &str = pipelet_api::xml::NAMESPACE;
@@ -7,6 +9,20 @@ pub(crate) const WSDL: &str = "http://schemas.xmlsoap.org/wsdl/";
 pub(crate) const XSD: &str = "http://www.w3.org/2001/XMLSchema";
 pub(crate) const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 pub(crate) const MILLRACE: &str = "urn:millrace:bpel";
+pub(crate) const SERVICE_REF: &str = "http://docs.oasis-open.org/wsbpel/2.0/serviceref";
+pub(crate) const ADDRESSING: &str = "http://www.w3.org/2005/08/addressing";
+pub(crate) const ODE_EXTENSION: &str = "http://www.apache.org/ode/type/extension";
+pub(crate) const ODE_RECOVERY: &str = "http://ode.apache.org/activityRecovery";
+
+pub(crate) fn check_language(language: &str) -> Result<(), Problem> {
+    match language {
+        "urn:oasis:names:tc:wsbpel:2.0:sublang:xpath1.0" | "http://www.w3.org/TR/1999/REC-xpath-19991116" => {
+            Ok(())
+        }
+        "urn:oasis:names:tc:wsbpel:2.0:sublang:xpath2.0" => Err(Problem::XPath2),
+        other => Err(Violation::Language(other.into()).into()),
+    }
+}
 
 /// The candidate that `wrong` most likely meant. Of dotted names, the last parts count most,
 /// without the ending that nearly all classes share.

@@ -8,14 +8,17 @@ use clap::{Args, Parser, Subcommand};
 use millrace_ingest::CompoundLimits;
 use pipelet_api::DEFAULT_NESTING_LIMIT;
 
-/// Values are walked by recursion, and this many levels are safe on a thread's stack.
-const DEEPEST_NESTING: u64 = 1024;
+use crate::settings::{DEEPEST_NESTING, DEFAULT_MESSAGE_SIZE, parse_size};
+
+const DEFAULT_DATA_FOLDER: &str = "millrace-data";
 const MOST_JOBS: usize = 1024;
 
 /// Runs documents and records through WS-BPEL pipelines of plugin pipelets.
 #[derive(Parser)]
 #[command(name = "millrace", version, max_term_width = 110)]
-#[command(after_help = "Exit status: 0 all well, 1 some input failed, 2 could not start.")]
+#[command(
+    after_help = "Exit status: 0 all well, 1 some input failed or `check` found an error, 2 could not start."
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -36,8 +39,48 @@ pub struct BundleOptions {
 pub enum Command {
     /// Run documents or records through a pipeline, and write the results as JSON Lines
     Run(Box<RunOptions>),
+    /// Report all that is wrong with processes, without running them
+    Check(CheckOptions),
+    /// Serve processes over SOAP and JSON, and pipelines over SMILA's REST API
+    Serve(ServeOptions),
     /// List the bundles with their pipelets and compound handlers, or explain one class
     Plugins(PluginsOptions),
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// .bpel files, and configuration folders
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+
+    /// The configuration that the files belong to [default: the folder of each]
+    #[arg(long, value_name = "DIR")]
+    pub config: Option<PathBuf>,
+
+    /// Write the findings to stdout, as JSON Lines
+    #[arg(long)]
+    pub json: bool,
+
+    #[command(flatten)]
+    pub bundles: BundleOptions,
+}
+
+#[derive(Args)]
+pub struct ServeOptions {
+    /// A SMILA configuration tree, an ODE deployment, a folder of those, or a folder of .bpel files
+    #[arg(long, value_name = "DIR")]
+    pub config: Option<PathBuf>,
+
+    /// Where posted pipelines and pipelets' data are stored; made only when something is
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_DATA_FOLDER)]
+    pub data: PathBuf,
+
+    /// The address and port to listen on; any but loopback needs a token
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    pub listen: String,
+
+    #[command(flatten)]
+    pub bundles: BundleOptions,
 }
 
 #[derive(Args)]
@@ -67,7 +110,7 @@ pub struct RunOptions {
     pub config: Option<PathBuf>,
 
     /// Where pipelets may store data; made only when one does
-    #[arg(long, value_name = "DIR", default_value = "millrace-data")]
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_DATA_FOLDER)]
     pub data: PathBuf,
 
     /// How many threads to use [default: all cores]
@@ -148,12 +191,12 @@ pub struct OutputOptions {
 #[derive(Args)]
 pub struct LimitOptions {
     /// The size of one record under --records
-    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
+    #[arg(long, value_name = "SIZE", default_value = DEFAULT_MESSAGE_SIZE, value_parser = parse_size)]
     pub max_record_size: usize,
 
     /// How deep a record's JSON or XML may nest
     #[arg(long, value_name = "N", default_value_t = DEFAULT_NESTING_LIMIT)]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=DEEPEST_NESTING))]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=DEEPEST_NESTING as u64))]
     pub max_nesting: usize,
 
     /// How many archives may enclose a document
@@ -163,10 +206,6 @@ pub struct LimitOptions {
     /// Beyond its first GiB, how many bytes an archive may unpack to for each of its own
     #[arg(long, value_name = "RATIO", default_value_t = CompoundLimits::default().ratio)]
     pub max_expansion: u64,
-}
-
-fn size(text: &str) -> Result<usize, parse_size::Error> {
-    parse_size::parse_size(text).map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX))
 }
 
 fn jobs(text: &str) -> Result<NonZeroUsize, String> {

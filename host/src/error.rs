@@ -1,4 +1,5 @@
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use millrace_ingest::{CrawlError, FilterError};
@@ -18,6 +19,20 @@ pub enum HostError {
     PipelineIsFolder(PathBuf),
     #[error("the pipeline was not deployed")]
     NotDeployed,
+    #[error("{} cannot be read: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{}:{line}: {cause}", path.display())]
+    Settings { path: PathBuf, line: usize, cause: String },
+    #[error("there is nothing to serve")]
+    NothingToServe,
+    #[error("cannot listen on {address}: {cause}; give --listen a free address, such as 127.0.0.1:8081")]
+    Listen { address: String, cause: io::Error },
+    #[error(
+        "{0} can be reached from other machines, so it needs a token; set `token` in millrace.toml, or MILLRACE_TOKEN"
+    )]
+    NoToken(SocketAddr),
+    #[error("the signal to stop cannot be received: {0}")]
+    Signal(ctrlc::Error),
     #[error("no input was given; name files or folders, or read records from stdin with --records")]
     NoInput,
     #[error("stdin can hold only records; add --records")]

@@ -1,12 +1,16 @@
 //! The `millrace` command: it finds bundles, and wires input, engine and output together.
 
 mod bundles;
+mod check;
 mod cli;
 mod error;
 mod messages;
 mod plugins;
 mod run;
+mod serve;
 mod services;
+mod settings;
+mod soap;
 
 use std::process::ExitCode;
 
@@ -42,6 +46,8 @@ fn execute(cli: Cli) -> Result<Verdict, HostError> {
         |more: &BundleOptions| Registry::discover(&[&cli.bundles.plugins[..], &more.plugins].concat());
     match &cli.command {
         Command::Run(options) => run::run(options, &discover(&options.bundles)?),
+        Command::Check(options) => check::check(options, &discover(&options.bundles)?),
+        Command::Serve(options) => serve::serve(options, discover(&options.bundles)?),
         Command::Plugins(options) => plugins::show(options, &discover(&options.bundles)?),
     }
 }

@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use millrace_engine::Diagnostic;
+
 const ERASE_LINE: &str = "\r\x1b[K";
 
 static SHOWS_PROGRESS: AtomicBool = AtomicBool::new(false);
@@ -31,6 +33,15 @@ pub fn line(message: impl Display) {
 
 pub fn lines(message: impl Display) {
     message.to_string().lines().for_each(line);
+}
+
+/// With a blank line after it.
+pub fn diagnostic(diagnostic: &Diagnostic) {
+    lines(format_args!("{diagnostic}\n\n"));
+}
+
+pub fn counted(count: usize, one: &str, several: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { several })
 }
 
 /// A line that the next message replaces. Only for a terminal.

@@ -1,7 +1,7 @@
-//! The host's services, as a command that the user runs gives them.
+//! The host's services to pipelets and compound handlers.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
 use millrace_ingest::{Handlers, mime, spool};
@@ -9,7 +9,15 @@ use pipelet_api::abi::HandlerInstance;
 use pipelet_api::{Attachment, Error, Host, Level, Map, Members, RandomAccess, Result, Services, Text};
 
 use crate::bundles::Registry;
+use crate::settings::Allowed;
 use crate::{HostError, messages};
+
+/// The programs and folders that pipelets may use.
+pub enum Permissions {
+    /// Whoever runs a pipeline from the shell could use them too.
+    All,
+    Only(Allowed),
+}
 
 /// The services, and the compound handlers that both use and provide them.
 pub struct Environment {
@@ -19,9 +27,10 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(registry: &Registry, data_folder: &Path) -> Result<Self, HostError> {
+    pub fn new(registry: &Registry, data_folder: &Path, permissions: Permissions) -> Result<Self, HostError> {
         let shared = Arc::new(OnceLock::new());
-        let host = Host::new(Local { data_folder: data_folder.into(), handlers: Arc::clone(&shared) });
+        let host =
+            Host::new(Local { data_folder: data_folder.into(), permissions, handlers: Arc::clone(&shared) });
         let (mut handlers, mut instances) = (Handlers::default(), Vec::new());
         for (handler, mime_types) in registry.handlers_in_use() {
             let class = handler.manifest.class.clone();
@@ -38,7 +47,7 @@ impl Environment {
     }
 
     /// Flushes and closes every handler, even if some fail.
-    pub fn close(self) -> Vec<Error> {
+    pub fn close(&self) -> Vec<Error> {
         let outcomes = self.instances.iter().flat_map(|(class, handler)| {
             [handler.flush(), handler.close()].map(|outcome| outcome.map_err(|error| error.context(class)))
         });
@@ -48,6 +57,7 @@ impl Environment {
 
 struct Local {
     data_folder: PathBuf,
+    permissions: Permissions,
     handlers: Arc<OnceLock<Weak<Handlers>>>,
 }
 
@@ -69,14 +79,25 @@ impl Services for Local {
         })
     }
 
-    /// Whoever runs a pipeline from the shell could run the program too.
-    fn check_program(&self, _: &Path) -> Result<()> {
-        Ok(())
+    /// A bare name is allowed only by that name, since it is the PATH that says what it is.
+    fn check_program(&self, program: &Path) -> Result<()> {
+        let Permissions::Only(allowed) = &self.permissions else { return Ok(()) };
+        let is_bare = |path: &Path| path.components().count() == 1;
+        let is_same = |listed: &PathBuf| match (is_bare(listed), is_bare(program)) {
+            (false, false) => real_path(listed).is_some_and(|listed| Some(listed) == real_path(program)),
+            _ => listed == program,
+        };
+        permit(allowed.programs.iter().any(is_same), program, "allow.programs")
     }
 
-    /// As for programs.
-    fn check_path(&self, _: &Path) -> Result<()> {
-        Ok(())
+    fn check_path(&self, path: &Path) -> Result<()> {
+        let Permissions::Only(allowed) = &self.permissions else { return Ok(()) };
+        let mut folders = allowed.folders.iter().filter_map(|folder| real_path(folder));
+        permit(
+            real_path(path).is_some_and(|real| folders.any(|folder| real.starts_with(folder))),
+            path,
+            "allow.folders",
+        )
     }
 
     fn mime_type(&self, name: &str, content: Option<&Attachment>) -> Result<Option<Text>> {
@@ -93,4 +114,20 @@ impl Services for Local {
     fn spool(&self, stream: &mut dyn Read) -> Result<RandomAccess> {
         Ok(spool::keep(stream)?)
     }
+}
+
+fn permit(is_allowed: bool, path: &Path, setting: &str) -> Result<()> {
+    let refusal = || {
+        Error::new(format_args!("{} is not allowed; add it to {setting} in millrace.toml", path.display()))
+    };
+    if is_allowed { Ok(()) } else { Err(refusal()) }
+}
+
+/// Where a path leads through any links, even if its end does not exist yet. `None` if that is in doubt.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(existing).ok()?;
+    let is_plain = rest.components().all(|component| matches!(component, Component::Normal(_)));
+    is_plain.then_some(existing.canonicalize().ok()?.join(rest))
 }

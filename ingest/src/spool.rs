@@ -1,5 +1,6 @@
 //! Keeps a stream's bytes so that they can be read at any offset.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use pipelet_api::{Bytes, RandomAccess};
 use crate::file_content::random_access;
 
 /// Content up to this size is held in memory. Anything larger streams.
-pub(crate) const MEMORY_BYTES: u64 = 4 << 20;
+pub const MEMORY_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("a temporary file cannot be written in {}: {cause}; make room there, or set TMPDIR", folder.display())]
@@ -25,19 +26,58 @@ pub fn keep(stream: &mut dyn Read) -> io::Result<RandomAccess> {
 
 /// Like [`keep`], with the folder for the file.
 pub fn keep_in(folder: &Path, stream: &mut dyn Read) -> io::Result<RandomAccess> {
-    let cannot_write =
-        |cause: io::Error| io::Error::new(cause.kind(), SpoolError { folder: folder.into(), cause });
-    let mut chunk = Vec::new();
+    let (mut spool, mut chunk) = (Spool::in_folder(folder), Vec::new());
     if stream.take(MEMORY_BYTES + 1).read_to_end(&mut chunk)? as u64 <= MEMORY_BYTES {
         chunk.shrink_to_fit();
         return Ok(Bytes::from(chunk).into());
     }
-    let mut file = tempfile::tempfile_in(folder).map_err(cannot_write)?;
     // Not `io::copy`, which would leave open whether the stream or the disk has failed.
     while !chunk.is_empty() {
-        file.write_all(&chunk).map_err(cannot_write)?;
+        spool.push(&chunk)?;
         chunk.clear();
         stream.take(MEMORY_BYTES).read_to_end(&mut chunk)?;
     }
-    random_access(file)
+    spool.finish()
+}
+
+/// Like [`keep`], for bytes that come piece by piece.
+pub struct Spool {
+    folder: PathBuf,
+    memory: Vec<u8>,
+    file: Option<File>,
+    size: u64,
+}
+
+impl Spool {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { folder: folder.into(), memory: Vec::new(), file: None, size: 0 }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.size += bytes.len() as u64;
+        if self.size <= MEMORY_BYTES {
+            self.memory.extend_from_slice(bytes);
+            return Ok(());
+        }
+        let written = self.spill(bytes);
+        written
+            .map_err(|cause| io::Error::new(cause.kind(), SpoolError { folder: self.folder.clone(), cause }))
+    }
+
+    fn spill(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => self.file.insert(tempfile::tempfile_in(&self.folder)?),
+        };
+        file.write_all(&std::mem::take(&mut self.memory))?;
+        file.write_all(bytes)
+    }
+
+    pub fn finish(self) -> io::Result<RandomAccess> {
+        self.file.map_or_else(|| Ok(Bytes::from(self.memory).into()), random_access)
+    }
 }

@@ -86,12 +86,17 @@ impl Manifest {
 
     /// The description that covers `name`. An exact one beats a wildcard.
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
-        let exact = self.parameters.iter().find(|parameter| parameter.name == name);
-        exact.or_else(|| self.parameters.iter().find(|parameter| parameter.covers_by_wildcard(name)))
+        Parameter::covering(&self.parameters, name)
     }
 }
 
 impl Parameter {
+    /// Like [`Manifest::parameter`], among any descriptions, such as the entries of a map.
+    pub fn covering<'a>(descriptions: &'a [Self], name: &str) -> Option<&'a Self> {
+        let exact = descriptions.iter().find(|parameter| parameter.name == name);
+        exact.or_else(|| descriptions.iter().find(|parameter| parameter.covers_by_wildcard(name)))
+    }
+
     /// Whether a record's `_parameters` may set it.
     pub fn is_overridable(&self) -> bool {
         !self.init && self.sensitive.is_none() && self.entries.iter().all(Self::is_overridable)

@@ -19,6 +19,7 @@ mod loader;
 mod name;
 mod node;
 mod parse;
+pub mod soap;
 mod tree;
 mod walk;
 pub mod xpath;

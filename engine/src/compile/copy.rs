@@ -1,4 +1,4 @@
-//! `assign`, and the initialisers of variables.
+//! `assign`, `validate`, and the initialisers of variables.
 
 use std::sync::Arc;
 
@@ -6,15 +6,23 @@ use millrace_xml::xpath::ast::{Expr, NodeTest, Start};
 use millrace_xml::{Builder, NodeRef};
 use pipelet_api::Record;
 
-use super::expression::own_text;
+use super::declarations::Variable;
 use super::reads::{Level, Reads};
-use super::scope::Variable;
 use super::shortcut::key_in;
-use super::{Compiled, Compiler, Element};
-use crate::Problem;
+use super::{Compiler, consequence};
+use crate::element::{Element, Mistake, Read};
 use crate::names::REC;
-use crate::problem::Hint;
-use crate::program::{Copy, Kind, Origin, Selection, SlotId, ValueCopy};
+use crate::program::{Assign, Copy, Kind, Origin, Selection, SlotId, ValueCopy};
+use crate::{Problem, Role, Shape, Violation};
+
+/// The ways to write a `from` or `to`.
+enum Form<'a> {
+    Variable(&'a str),
+    Property(&'a str),
+    PartnerLink,
+    Expression,
+    Literal(NodeRef<'a>),
+}
 
 /// One end of a copy: a whole message, or one value.
 enum End<T> {
@@ -22,121 +30,217 @@ enum End<T> {
     Value(T),
 }
 
-impl Compiler<'_> {
-    pub(super) fn assign(&mut self, element: NodeRef<'_>) -> Kind {
-        let copies = element.bpel_children("copy").filter_map(|copy| {
+impl<'a> Compiler<'a> {
+    pub(super) fn assign(&mut self, element: NodeRef<'a>) -> Kind {
+        let mut assign = Assign::default();
+        for copy in element.bpel_children("copy") {
             let compiled = self.copy(copy);
-            self.attempt(compiled)
-        });
-        Kind::Assign(copies.collect())
+            assign.copies.extend(self.attempt(compiled));
+        }
+        if element.flag("validate") {
+            let written = assign.copies.iter().flat_map(|copy| match copy {
+                Copy::Message(parts) => parts.iter().map(|(_, to)| *to).collect(),
+                Copy::Value(copy) => vec![copy.to.slot],
+            });
+            assign.validates = written.collect();
+            assign.validates.dedup();
+        }
+        Kind::Assign(assign)
     }
 
-    pub(super) fn initialiser(&mut self, from: NodeRef<'_>, variable: &Variable) -> Compiled<Copy> {
-        let to = match variable {
-            Variable::Single(slot) => End::Value(Selection { slot: *slot, path: None }),
-            message => End::Message(message.clone()),
-        };
+    pub(super) fn validate(&mut self, element: NodeRef<'a>) -> Read<Kind> {
+        let mut validates = Vec::new();
+        for name in element.required("variables")?.split_whitespace() {
+            validates.extend(self.attempt(self.variable(element, name)).iter().flat_map(Variable::slots));
+        }
+        Ok(Kind::Assign(Assign { copies: Vec::new(), validates }))
+    }
+
+    /// Records are valid by construction, so a pipeline that validates needs no schema.
+    pub(super) fn compile_schemas(&mut self) {
+        let program = &mut self.program;
+        for slot in &mut program.slots {
+            slot.content.take_if(|content| {
+                slot.shape == Shape::Records || !program.definitions.has_schema_for(content)
+            });
+        }
+        let needs_schemas = |slot: &SlotId| program.slot(*slot).content.is_some();
+        let mut activities = program.activities.iter();
+        let first = activities.find(|activity| matches!(&activity.kind, Kind::Assign(assign) if assign.validates.iter().any(needs_schemas)));
+        if let Some(offset) = first.map(|activity| activity.offset) {
+            let schemas = program.definitions.compile_schemas(self.files);
+            self.program.schemas = self.attempt(schemas.map_err(|problem| Mistake::at(offset, problem)));
+        }
+    }
+
+    pub(super) fn initialiser(&mut self, from: NodeRef<'a>, variable: Option<&Variable>) -> Read<Copy> {
         let origin = self.origin(from)?;
-        self.join(from, origin, to)
+        let variable = variable.ok_or_else(consequence)?;
+        let to =
+            variable.single().map_or_else(|| End::Message(variable.clone()), |slot| End::Value(slot.into()));
+        self.join(from, origin, to, false)
     }
 
-    fn copy(&mut self, copy: NodeRef<'_>) -> Compiled<Copy> {
-        let (from, to) = (self.origin(copy.only_child("from")?)?, self.target(copy.only_child("to")?)?);
-        self.join(copy, from, to)
+    fn copy(&mut self, copy: NodeRef<'a>) -> Read<Copy> {
+        let from = copy.only_child("from").and_then(|from| self.origin(from));
+        let (from, to) = (self.noted(from), copy.only_child("to")?);
+        let target = self.target(to)?;
+        self.join(copy, from?, target, to.has("partnerLink"))
     }
 
-    fn join(&mut self, element: NodeRef<'_>, from: End<Origin>, to: End<Selection>) -> Compiled<Copy> {
+    fn join(
+        &mut self,
+        element: NodeRef<'a>,
+        from: End<Origin>,
+        to: End<Selection>,
+        sets_partner: bool,
+    ) -> Read<Copy> {
+        let keeps_name = element.flag("keepSrcElementName");
+        let is_simple = |selection: &Selection| self.program.slot(selection.slot).shape.is_simple();
         match (from, to) {
-            (
-                End::Message(Variable::Message(from_type, from)),
-                End::Message(Variable::Message(to_type, to)),
-            ) if from_type == to_type => {
-                Ok(Copy::Message(from.iter().zip(to.iter()).map(|(from, to)| (from.1, to.1)).collect()))
+            (End::Message(from), End::Message(to)) if from.declared == to.declared && !keeps_name => {
+                Ok(Copy::Message(from.slots().into_iter().zip(to.slots()).collect()))
+            }
+            (End::Message(from), End::Message(to)) if from.declared == to.declared => {
+                Err(element.mistake(Violation::KeepsNoElement))
             }
             (End::Value(from), End::Value(to)) => {
-                self.note_reads(element, |reads| note_copy(reads, &from, &to));
-                let (keep_source_name, ignore_missing) =
-                    (element.flag("keepSrcElementName")?, element.flag("ignoreMissingFromData")?);
-                if let (Origin::Expression(source), Some(target)) = (&from, &to.path)
-                    && let Some((copied, kept)) = last_key(source.syntax()).zip(last_key(target.syntax()))
-                    && copied != kept
-                {
-                    self.mistakes.push(element.mistake(Problem::CopiesKey(copied.into(), kept.into())));
+                let is_text = matches!(from, Origin::Text(_))
+                    || matches!(&from, Origin::Variable(from) if is_simple(from));
+                if keeps_name && (is_text || is_simple(&to)) {
+                    return Err(element.mistake(Violation::KeepsNoElement));
                 }
-                Ok(Copy::Value(Box::new(ValueCopy { from, to, keep_source_name, ignore_missing })))
+                Ok(self.value_copy(element, from, to, sets_partner))
             }
-            _ => Err(element.mistake(Problem::MessageCopy)),
+            _ => Err(element.mistake(Violation::MessageCopy)),
         }
     }
 
-    fn origin(&mut self, from: NodeRef<'_>) -> Compiled<End<Origin>> {
-        if let Some(element) = from.bpel_children("literal").next() {
-            let is_alone = from.optional("variable").is_none() && own_text(from).trim().is_empty();
-            return if is_alone {
-                literal(element).map(End::Value)
-            } else {
-                Err(from.mistake(Problem::CopyForm("from".into())))
-            };
+    pub(super) fn value_copy(
+        &mut self,
+        element: NodeRef<'a>,
+        from: Origin,
+        to: Selection,
+        sets_partner: bool,
+    ) -> Copy {
+        self.note_reads(element, |reads| note_copy(reads, &from, &to));
+        if let (Origin::Expression(source), Some(target)) = (&from, &to.path)
+            && let Some((copied, kept)) = last_key(source.syntax()).zip(last_key(target.syntax()))
+            && copied != kept
+        {
+            self.report(element, Problem::CopiesKey(copied.into(), kept.into()));
         }
-        Ok(match self.variable_form(from, "from")? {
-            Some(End::Message(message)) => End::Message(message),
-            Some(End::Value(selection)) => End::Value(Origin::Variable(selection)),
-            None => {
+        let (keep_source_name, ignore_missing) =
+            (element.flag("keepSrcElementName"), element.flag("ignoreMissingFromData"));
+        Copy::Value(Box::new(ValueCopy { from, to, sets_partner, keep_source_name, ignore_missing }))
+    }
+
+    fn origin(&mut self, from: NodeRef<'a>) -> Read<End<Origin>> {
+        Ok(End::Value(match self.form(from)? {
+            Form::Variable(name) => match self.selection(from, name)? {
+                End::Message(message) => return Ok(End::Message(message)),
+                End::Value(selection) => Origin::Variable(selection),
+            },
+            Form::Property(name) => Origin::Variable(self.property(from, name, &from.qname("property")?)?),
+            Form::Literal(element) => literal(element)?,
+            Form::Expression => {
                 let expression = self.expression(from)?;
-                End::Value(match expression.syntax() {
-                    Expr::Variable(slot) => Origin::Variable(Selection { slot: SlotId(*slot), path: None }),
+                match expression.syntax() {
+                    Expr::Variable(slot) => Origin::Variable(SlotId(*slot).into()),
                     _ => Origin::Expression(expression),
-                })
+                }
             }
-        })
-    }
-
-    fn target(&mut self, to: NodeRef<'_>) -> Compiled<End<Selection>> {
-        if let Some(end) = self.variable_form(to, "to")? {
-            return Ok(end);
-        }
-        let path = self.expression(to)?;
-        let slot = leading_variable(path.syntax()).ok_or_else(|| to.mistake(Problem::TargetExpression))?;
-        Ok(End::Value(Selection {
-            slot,
-            path: Some(path).filter(|path| !matches!(path.syntax(), Expr::Variable(_))),
+            Form::PartnerLink => {
+                let is_mine = from.optional("endpointReference") == Some("myRole");
+                let (role, id) = (if is_mine { Role::Mine } else { Role::Partner }, self.partner_link(from)?);
+                let (link, missing) = (
+                    self.program.partner_link(id),
+                    if is_mine { Violation::NoMyRole } else { Violation::NoPartnerRole },
+                );
+                link.side(role).ok_or_else(|| from.mistake(missing(link.name.clone())))?;
+                Origin::PartnerLink(id, role)
+            }
         }))
     }
 
-    /// The form with a `variable` attribute, or `$message` alone as ODE allows. `None` is an expression.
-    fn variable_form(&mut self, element: NodeRef<'_>, end: &str) -> Compiled<Option<End<Selection>>> {
-        let (text, part, query) =
-            (own_text(element), element.optional("part"), element.bpel_children("query").next());
-        let name = match (element.optional("variable"), text.trim()) {
-            (Some(name), "") => name,
-            (None, expression) if !expression.is_empty() && part.is_none() && query.is_none() => {
-                let variable = expression.strip_prefix('$').and_then(|name| self.find_variable(name));
-                return Ok(variable
-                    .filter(|variable| matches!(variable, Variable::Message(..)))
-                    .cloned()
-                    .map(End::Message));
+    fn target(&mut self, to: NodeRef<'a>) -> Read<End<Selection>> {
+        Ok(End::Value(match self.form(to)? {
+            Form::Variable(name) => return self.selection(to, name),
+            Form::Property(name) => self.property(to, name, &to.qname("property")?)?,
+            Form::PartnerLink => self.partner_slot(to)?.into(),
+            Form::Expression | Form::Literal(_) => {
+                let path = self.query(to)?;
+                let slot =
+                    leading_variable(path.syntax()).ok_or_else(|| to.mistake(Violation::TargetExpression))?;
+                Selection {
+                    slot,
+                    path: Some(path).filter(|path| !matches!(path.syntax(), Expr::Variable(_))),
+                }
             }
-            _ => return Err(element.mistake(Problem::CopyForm(end.into()))),
+        }))
+    }
+
+    /// Only a partner link that is assigned to has a slot.
+    fn partner_slot(&mut self, to: NodeRef<'a>) -> Read<SlotId> {
+        let id = self.partner_link(to)?;
+        let link = self.program.partner_link(id);
+        link.partner.as_ref().ok_or_else(|| to.mistake(Violation::NoPartnerRoleToSet(link.name.clone())))?;
+        let (name, depth) =
+            (link.name.clone(), self.scopes.partition_point(|around| around.scope < link.scope));
+        let slot = link.slot.unwrap_or_else(|| self.add_slot_in(depth, name, Shape::Element(None), None));
+        self.program.partner_links[id.0 as usize].slot = Some(slot);
+        Ok(slot)
+    }
+
+    fn form(&self, element: NodeRef<'a>) -> Read<Form<'a>> {
+        let (text, is_from) = (element.own_text(), element.local() == "from");
+        let attributes =
+            ["variable", "part", "property", "partnerLink", "endpointReference", "expressionLanguage"];
+        let mut written: Vec<_> =
+            attributes.into_iter().filter(|name| element.attribute(name).is_some()).collect();
+        written.extend(["query", "literal"].into_iter().filter(|name| element.child(name).is_some()));
+        written.extend((!text.trim().is_empty()).then_some("text"));
+        // ODE lets an expression be a whole message, and SMILA's files rely on it.
+        let is_message = |(name, variable): &&(&str, Option<Variable>)| {
+            text.trim().strip_prefix('$') == Some(name)
+                && variable.as_ref().is_some_and(|found| found.single().is_none())
         };
-        let slot = match (self.variable(element, name)?, part) {
-            (Variable::Single(slot), None) => slot,
-            (Variable::Single(_), Some(part)) => {
-                return Err(element.mistake(Problem::Undeclared("part", part.into(), Hint::default())));
+        Ok(match written[..] {
+            ["variable"] | ["variable", "part" | "query"] | ["variable", "part", "query"] => {
+                Form::Variable(element.required("variable")?)
             }
-            (message, None) if query.is_none() => return Ok(Some(End::Message(message))),
-            (_, None) => return Err(element.mistake(Problem::WholeMessage(name.into()))),
-            (Variable::Message(_, parts), Some(part)) => {
-                let hint = || Hint::nearest(part, parts.iter().map(|(known, _)| known.as_str()));
-                let found = parts.iter().find(|(known, _)| known == part);
-                found.ok_or_else(|| element.mistake(Problem::Undeclared("part", part.into(), hint())))?.1
-            }
+            ["variable", "property"] => Form::Property(element.required("variable")?),
+            ["partnerLink", "endpointReference"] if is_from => Form::PartnerLink,
+            ["partnerLink"] if !is_from => Form::PartnerLink,
+            ["text"] | ["expressionLanguage", "text"] => self
+                .visible_variables()
+                .find(is_message)
+                .map_or(Form::Expression, |(name, _)| Form::Variable(name)),
+            ["literal"] if is_from => Form::Literal(element.only_child("literal")?),
+            [] => return Err(element.unsupported(format!("an empty `{}`", element.local()))),
+            _ => return Err(element.mistake(Violation::CopyForm(element.local().into()))),
+        })
+    }
+
+    /// A variable, with the part and the query that `element` names.
+    fn selection(&mut self, element: NodeRef<'a>, name: &str) -> Read<End<Selection>> {
+        let (variable, query) = (self.variable(element, name)?, element.child("query"));
+        let slot = match (variable.single(), element.optional("part")) {
+            (Some(slot), None) => slot,
+            (Some(_), Some(_)) => return Err(element.mistake(Violation::PartOfNoMessage(name.into()))),
+            (None, None) if query.is_none() => return Ok(End::Message(variable)),
+            (None, None) => return Err(element.mistake(Problem::WholeMessage(name.into()))),
+            (None, Some(part)) => variable.part(part).ok_or_else(|| {
+                let known = variable.parts.iter().map(|(known, _)| known.as_str());
+                element.mistake(Problem::Undeclared("part", part.into())).suggesting(part, known)
+            })?,
         };
-        Ok(Some(End::Value(Selection { slot, path: query.map(|query| self.query(query)).transpose()? })))
+        Ok(End::Value(Selection { slot, path: query.map(|query| self.query(query)).transpose()? }))
     }
 }
 
-fn literal(literal: NodeRef<'_>) -> Compiled<Origin> {
-    let (text, mut elements) = (own_text(literal), literal.child_elements());
+fn literal(literal: NodeRef<'_>) -> Read<Origin> {
+    let (text, mut elements) = (literal.own_text(), literal.child_elements());
     match (elements.next(), elements.next()) {
         (None, _) => Ok(Origin::Text(text.into())),
         (Some(element), None) if text.trim().is_empty() => {
@@ -144,7 +248,7 @@ fn literal(literal: NodeRef<'_>) -> Compiled<Origin> {
             builder.copy(element);
             Ok(Origin::Element(Arc::new(builder.finish())))
         }
-        _ => Err(literal.mistake(Problem::Literal)),
+        _ => Err(literal.mistake(Violation::Literal)),
     }
 }
 
@@ -174,7 +278,7 @@ fn note_copy(reads: &mut Reads<'_>, from: &Origin, to: &Selection) {
     let source = match from {
         Origin::Variable(selection) => level_of(selection),
         Origin::Expression(expression) => reads.nodes(expression.syntax(), Level::Outside),
-        Origin::Element(_) | Origin::Text(_) => Level::Outside,
+        Origin::Element(_) | Origin::Text(_) | Origin::PartnerLink(..) => Level::Outside,
     };
     if source != target {
         reads.content_at(source);

@@ -1,61 +1,81 @@
 //! Compiles XPath against the variables in scope, and notes what it reads of records.
 
 use millrace_xml::xpath::ast::{Expr, Function, Start, Step};
-use millrace_xml::xpath::{Resolver, SyntaxErrorKind, XPath};
-use millrace_xml::{Node, NodeKind, NodeRef, QName};
+use millrace_xml::xpath::{Resolver, SyntaxError, SyntaxErrorKind, XPath};
+use millrace_xml::{NodeRef, QName};
 
+use super::functions::Called;
 use super::reads::{Level, Reads};
-use super::scope::Variable;
-use super::{Compiled, Compiler, Element, shortcut};
-use crate::Problem;
+use super::{Compiler, shortcut};
 use crate::data::Demand;
-use crate::problem::Hint;
+use crate::element::{Element, Mistake, Read};
 use crate::program::SlotId;
+use crate::{Problem, Violation};
 
-impl Compiler<'_> {
-    pub(super) fn condition(&mut self, element: NodeRef<'_>) -> Compiled<XPath> {
+impl<'a> Compiler<'a> {
+    pub(super) fn condition(&mut self, element: NodeRef<'a>) -> Read<XPath> {
         let condition = self.expression(element)?;
         self.note_reads(element, |reads| reads.existence(condition.syntax(), Level::Outside));
         Ok(condition)
     }
 
-    pub(super) fn number(&mut self, element: NodeRef<'_>) -> Compiled<XPath> {
-        let number = self.expression(element)?;
-        self.note_reads(element, |reads| reads.value(number.syntax(), Level::Outside));
-        Ok(number)
+    /// An expression for a number, a duration or a deadline.
+    pub(super) fn value(&mut self, element: NodeRef<'a>) -> Read<XPath> {
+        let value = self.expression(element)?;
+        self.note_reads(element, |reads| reads.value(value.syntax(), Level::Outside));
+        Ok(value)
     }
 
     /// XPath without a context node. The caller notes its reads.
-    pub(super) fn expression(&mut self, element: NodeRef<'_>) -> Compiled<XPath> {
-        let expression = self.query(element)?;
+    pub(super) fn expression(&mut self, element: NodeRef<'a>) -> Read<XPath> {
+        let text = element.own_text();
+        if text.trim().is_empty() {
+            // No rule forbids it. The context node stands in, since there is none and so it faults.
+            self.report(element, Problem::EmptyExpression);
+            return self.xpath(element, ".");
+        }
+        let expression = self.xpath(element, &text)?;
         if needs_context(expression.syntax()) {
-            Err(element.mistake(Problem::NoContext))
+            Err(element.mistake(Violation::NoContext))
         } else {
             Ok(expression)
         }
     }
 
     /// XPath with a context node. The caller notes its reads.
-    pub(super) fn query(&mut self, element: NodeRef<'_>) -> Compiled<XPath> {
-        XPath::compile(&own_text(element), &mut Names { compiler: self, element }).map_err(|error| {
-            let hint = match &error.kind {
-                SyntaxErrorKind::UnknownVariable(name)
-                    if let Some(Variable::Message(..)) = self.find_variable(name) =>
-                {
-                    return element.mistake(Problem::WholeMessage(name.clone()));
-                }
-                SyntaxErrorKind::UnknownVariable(name) => {
-                    let slots = self.visible_variables().flat_map(|(_, variable)| variable.slots());
-                    Hint::nearest(name, slots.map(|slot| self.slots[slot.0 as usize].name.as_str()))
-                }
-                _ => Hint::default(),
-            };
-            element.mistake(Problem::XPath(error, hint))
-        })
+    pub(super) fn query(&mut self, element: NodeRef<'a>) -> Read<XPath> {
+        self.xpath(element, &element.own_text())
+    }
+
+    fn xpath(&mut self, element: NodeRef<'a>, text: &str) -> Read<XPath> {
+        let mut names = Names { compiler: self, element, calls: Vec::new() };
+        let (compiled, calls) = (XPath::compile(text, &mut names), names.calls);
+        let compiled = compiled.map_err(|error| self.explain(element, error))?;
+        self.add_functions(element, compiled.syntax(), &calls)?;
+        Ok(compiled)
+    }
+
+    fn explain(&self, element: NodeRef<'a>, error: SyntaxError) -> Mistake {
+        let SyntaxErrorKind::UnknownVariable(written) = &error.kind else {
+            return element.mistake(Problem::XPath(error));
+        };
+        let (name, part) = split_variable(written);
+        let mistake = match (self.variable(element, name), part) {
+            (Err(mistake), _) if !matches!(*mistake.problem, Problem::Undeclared(..)) => return mistake,
+            (Err(undeclared), _) => undeclared,
+            (Ok(_), None) => return element.mistake(Problem::WholeMessage(name.into())),
+            (Ok(variable), Some(_)) if variable.single().is_some() => {
+                return element.mistake(Violation::PartOfNoMessage(name.into()));
+            }
+            (Ok(_), Some(part)) => element.mistake(Problem::Undeclared("part", part.into())),
+        };
+        let variables = self.visible_variables().filter_map(|(_, variable)| variable.as_ref());
+        let slots = variables.flat_map(|variable| variable.slots());
+        mistake.suggesting(written, slots.map(|slot| self.program.slot(slot).name.as_str()))
     }
 
     pub(super) fn note_reads(&mut self, element: NodeRef<'_>, find: impl FnOnce(&mut Reads<'_>)) {
-        let mut reads = Reads::new(&self.slots);
+        let mut reads = Reads::new(&self.program.slots);
         find(&mut reads);
         self.mistakes.extend(reads.stray_name.map(|name| element.mistake(Problem::NeverMatches(name))));
         if let Demand::Only(keys) = &reads.demand {
@@ -66,18 +86,9 @@ impl Compiler<'_> {
     }
 }
 
-impl Variable {
-    fn slots(&self) -> Vec<SlotId> {
-        match self {
-            Self::Message(_, parts) => parts.iter().map(|(_, slot)| *slot).collect(),
-            Self::Single(slot) => vec![*slot],
-        }
-    }
-}
-
-/// An element's text, without that of children such as `documentation`.
-pub(super) fn own_text(element: NodeRef<'_>) -> String {
-    element.children().filter(|child| child.kind() == NodeKind::Text).map(Node::string_value).collect()
+/// A variable's name, and that of the part after it.
+fn split_variable(written: &str) -> (&str, Option<&str>) {
+    written.split_once('.').map_or((written, None), |(name, part)| (name, Some(part)))
 }
 
 fn needs_context(expression: &Expr) -> bool {
@@ -89,9 +100,10 @@ fn needs_context(expression: &Expr) -> bool {
     }
 }
 
-struct Names<'a, 'c> {
-    compiler: &'a mut Compiler<'c>,
+struct Names<'c, 'a> {
+    compiler: &'c mut Compiler<'a>,
     element: NodeRef<'a>,
+    calls: Vec<Called>,
 }
 
 impl Resolver for Names<'_, '_> {
@@ -99,21 +111,21 @@ impl Resolver for Names<'_, '_> {
         self.element.lookup_namespace(prefix)
     }
 
-    fn variable(&mut self, name: &QName) -> Option<u32> {
-        let (variable, part) =
-            name.local.split_once('.').map_or((name.local.as_str(), None), |(name, part)| (name, Some(part)));
-        let slot = match (self.compiler.find_variable(variable).filter(|_| name.namespace.is_empty())?, part)
-        {
-            (Variable::Single(slot), None) => slot,
-            (Variable::Message(_, parts), Some(part)) => &parts.iter().find(|(known, _)| known == part)?.1,
-            _ => return None,
-        };
-        Some(slot.0)
+    fn variable(&mut self, written: &QName) -> Option<u32> {
+        let (name, part) = split_variable(&written.local);
+        let variable =
+            self.compiler.variable(self.element, name).ok().filter(|_| written.namespace.is_empty())?;
+        Some(part.map_or(variable.single(), |part| variable.part(part))?.0)
+    }
+
+    fn function(&mut self, name: &QName, _: usize) -> Option<u32> {
+        self.calls.push(Called::named(name)?);
+        Some((self.compiler.program.functions.len() + self.calls.len() - 1) as u32)
     }
 
     fn shortcut(&mut self, variable: u32, steps: &[Step]) -> Option<(u32, usize)> {
-        let Compiler { shortcuts, slots, .. } = self.compiler;
-        shortcuts.push(shortcut::recognise(SlotId(variable), steps, slots)?);
-        Some((shortcuts.len() as u32 - 1, shortcut::STEPS))
+        let program = &mut self.compiler.program;
+        program.shortcuts.push(shortcut::recognise(SlotId(variable), steps, &program.slots)?);
+        Some((program.shortcuts.len() as u32 - 1, shortcut::STEPS))
     }
 }

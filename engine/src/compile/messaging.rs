@@ -1,114 +1,159 @@
-//! `receive`, `reply` and `invoke`.
+//! `receive`, `reply`, `invoke`, and the messages of `pick` and event handlers.
 
-use millrace_xml::{Node, NodeRef, QName};
+use millrace_xml::NodeRef;
 
-use super::definitions::Content;
-use super::scope::Variable;
-use super::{Compiled, Compiler, Element};
-use crate::problem::Hint;
-use crate::program::{Kind, Operation, SlotId};
-use crate::{Endpoint, Problem};
+use super::Compiler;
+use super::correlation::Direction;
+use super::payload::Use;
+use crate::element::{Element, Mistake, Read};
+use crate::program::{Channel, Inbound, Invoke, Kind, Operation, PartnerLinkId, Payload, Reply};
+use crate::{Endpoint, Problem, Role, Signature, Violation};
 
-#[derive(Clone, Copy)]
-enum Role {
-    Mine,
-    Partner,
-}
-
-impl Compiler<'_> {
-    pub(super) fn receive(&mut self, element: NodeRef<'_>) -> Compiled<Kind> {
-        if !element.flag("createInstance")? {
-            return Err(element.unsupported("a `receive` without createInstance=\"yes\""));
+impl<'a> Compiler<'a> {
+    pub(super) fn receive(&mut self, element: NodeRef<'a>) -> Read<Kind> {
+        let starts = element.flag("createInstance");
+        if starts {
+            self.note_start();
         }
-        if !self.runs_first(element) {
-            return Err(element.mistake(Problem::NoStart));
-        }
-        let endpoint = self.endpoint(element, Role::Mine)?;
-        self.start = Some(endpoint);
-        let input = self.operations[endpoint.0 as usize].input.clone();
-        Ok(Kind::Receive { endpoint, parts: self.message_slots(element, "variable", &input)? })
+        self.inbound(element, starts).map(Kind::Receive)
     }
 
-    pub(super) fn reply(&mut self, element: NodeRef<'_>) -> Compiled<Kind> {
-        let endpoint = self.endpoint(element, Role::Mine)?;
-        let operation = &self.operations[endpoint.0 as usize];
-        let output = operation
-            .output
-            .as_ref()
-            .ok_or_else(|| element.mistake(Problem::OneWay(operation.name.clone())))?;
-        Ok(Kind::Reply { endpoint, parts: self.message_slots(element, "variable", output)? })
+    pub(super) fn inbound(&mut self, element: NodeRef<'a>, starts: bool) -> Read<Box<Inbound>> {
+        let (channel, signature) = self.channel(element)?;
+        let correlations = self.correlations(element, &signature.input, Direction::Inbound);
+        let payload = self.payload(element, Use::RECEIVED, &signature.input)?;
+        Ok(self.add_inbound(element, channel?, Payload { correlations: correlations?, ..payload }, starts))
     }
 
-    pub(super) fn invoke(&mut self, element: NodeRef<'_>) -> Compiled<Kind> {
-        let endpoint = self.endpoint(element, Role::Partner)?;
-        let operation = &self.operations[endpoint.0 as usize];
-        if operation.output.is_none() && element.optional("outputVariable").is_some() {
-            return Err(element.mistake(Problem::OneWay(operation.name.clone())));
-        }
-        let input = self.message_slots(element, "inputVariable", &operation.input)?;
-        let output =
-            operation.output.as_ref().map(|output| self.message_slots(element, "outputVariable", output));
-        Ok(Kind::Invoke { endpoint, input, output: output.transpose()? })
-    }
-
-    /// Whether every activity before this one is a scope or sequence around it.
-    fn runs_first(&self, element: NodeRef<'_>) -> bool {
-        let around = std::iter::successors(element.parent(), |ancestor| ancestor.parent());
-        let is_plain = |ancestor: &NodeRef| matches!(ancestor.name().local, "process" | "scope" | "sequence");
-        around.take_while(is_plain).count() == self.current.index()
-    }
-
-    fn endpoint(&mut self, element: NodeRef<'_>, role: Role) -> Compiled<Endpoint> {
-        let link = self.partner_link(element)?;
-        let (port_type, role) = match role {
-            Role::Mine => (link.my_port_type, "myRole"),
-            Role::Partner => (link.partner_port_type, "partnerRole"),
-        };
-        let port_type =
-            port_type.ok_or_else(|| element.mistake(Problem::MissingRole(link.name.clone(), role)))?;
-        if element.optional_qname("portType")?.is_some_and(|named| named != port_type) {
-            return Err(element.mistake(Problem::PortType(port_type)));
-        }
-        let signatures = self.definitions.port_types.get(&port_type);
-        let signatures =
-            signatures.ok_or_else(|| element.mistake(Problem::Undefined("port type", port_type)))?;
-        let name = element.required("operation")?;
-        let signature = signatures.iter().find(|signature| signature.name == name).ok_or_else(|| {
-            let hint = Hint::nearest(name, signatures.iter().map(|signature| signature.name.as_str()));
-            element.mistake(Problem::Undeclared("operation", name.into(), hint))
-        })?;
-        let (input, output) = (signature.input.clone(), signature.output.clone());
-        let operation = Operation { partner_link: link.name, name: name.into(), input, output };
-        let index = self.operations.iter().position(|known| *known == operation).unwrap_or_else(|| {
-            self.operations.push(operation);
-            self.operations.len() - 1
+    /// It is compiled inside its own scope, where its names are looked up first.
+    pub(super) fn event(&mut self, element: NodeRef<'a>) -> Read<Box<Inbound>> {
+        let channel = self.channel(element).map_err(|mistake| {
+            let is_about_link = matches!(
+                &*mistake.problem,
+                Problem::Rule(Violation::Unknown(..) | Violation::MissingRole(..))
+            );
+            let name = element.optional("partnerLink").unwrap_or_default();
+            self.mistakes
+                .extend(is_about_link.then(|| element.mistake(Violation::EventPartnerLink(name.into()))));
+            mistake
         });
-        Ok(Endpoint(index as u32))
+        let parts =
+            self.event_variables(element, channel.as_ref().ok().map(|(_, signature)| &signature.input));
+        let parts = self.noted(parts);
+        let (channel, signature) = channel?;
+        let correlations = self.correlations(element, &signature.input, Direction::Inbound)?;
+        Ok(self.add_inbound(
+            element,
+            channel?,
+            Payload { parts: parts?, copies: Vec::new(), correlations },
+            false,
+        ))
     }
 
-    /// The slots that hold `message` in the variable that `attribute` names.
-    fn message_slots(
-        &self,
-        element: NodeRef<'_>,
-        attribute: &'static str,
-        message: &QName,
-    ) -> Compiled<Vec<SlotId>> {
-        let parts = self.definitions.messages.get(message);
-        let parts = parts.ok_or_else(|| element.mistake(Problem::Undefined("message", message.clone())))?;
-        if parts.is_empty() && element.optional(attribute).is_none() {
-            return Ok(Vec::new());
+    fn add_inbound(
+        &mut self,
+        element: NodeRef<'a>,
+        channel: Channel,
+        payload: Payload,
+        starts: bool,
+    ) -> Box<Inbound> {
+        if !starts && payload.correlations.is_empty() {
+            self.report(element, Problem::Uncorrelated);
         }
-        let name = element.required(attribute)?;
-        match (self.variable(element, name)?, &parts[..]) {
-            (Variable::Message(declared, slots), _) if declared == *message => {
-                Ok(slots.iter().map(|(_, slot)| *slot).collect())
+        payload.correlations.iter().for_each(|used| self.program.sets[used.set.0 as usize].is_key = true);
+        self.program.inbounds.push(self.current);
+        Box::new(Inbound { channel, payload, starts })
+    }
+
+    pub(super) fn reply(&mut self, element: NodeRef<'a>) -> Read<Kind> {
+        let (channel, Signature { name, output, faults, .. }) = self.channel(element)?;
+        let output = output.ok_or_else(|| element.mistake(Problem::OneWay(name)))?;
+        let (fault, message) = match element.optional_qname("faultName")? {
+            None => (None, output),
+            Some(named) => {
+                // The namespace of a WSDL's fault is easily missed, and its local name leaves no doubt.
+                let (name, message) =
+                    faults.iter().find(|(known, _)| known.local == named.local).ok_or_else(|| {
+                        let unknown = element.mistake(Violation::Unknown("fault", named.local.clone()));
+                        unknown.suggesting(&named.local, faults.iter().map(|(known, _)| known.local.as_str()))
+                    })?;
+                (Some((name.clone(), message.name.clone())), message.clone())
             }
-            (Variable::Single(slot), [(_, part @ Content::Element(_))])
-                if self.definitions.shape(part).is_ok_and(|shape| shape == *self.shape(slot)) =>
-            {
-                Ok(vec![slot])
+        };
+        let correlations = self.correlations(element, &message, Direction::Reply);
+        let payload = self.payload(element, Use::REPLIED, &message)?;
+        let payload = Payload { correlations: correlations?, ..payload };
+        Ok(Kind::Reply(Box::new(Reply { channel: channel?, payload, fault })))
+    }
+
+    pub(super) fn invoke(&mut self, element: NodeRef<'a>) -> Read<Kind> {
+        let (partner_link, endpoint) = self.endpoint(element, Role::Partner)?;
+        let signature = self.program.operation(endpoint).signature.clone();
+        self.check_patterns(element, signature.output.is_some());
+        let mut message = |message, used, direction| {
+            let correlations = self.correlations(element, message, direction);
+            let payload = self.payload(element, used, message);
+            Ok::<_, Mistake>(Payload {
+                correlations: correlations.unwrap_or_default(),
+                ..self.noted(payload)?
+            })
+        };
+        let request = message(&signature.input, Use::REQUESTED, Direction::Request);
+        let response = match &signature.output {
+            Some(output) => message(output, Use::ANSWERED, Direction::Response)?,
+            None if element.has("outputVariable") || element.child("fromParts").is_some() => {
+                return Err(element.mistake(Problem::OneWay(signature.name)));
             }
-            _ => Err(element.mistake(Problem::MessageType(name.into(), message.clone()))),
+            None => Payload::default(),
+        };
+        Ok(Kind::Invoke(Box::new(Invoke { endpoint, partner_link, request: request?, response })))
+    }
+
+    /// The inner error is that of the message exchange, which has been reported.
+    fn channel(&mut self, element: NodeRef<'a>) -> Read<(Read<Channel>, Signature)> {
+        let exchange = self.exchange(element);
+        match (&exchange, element.optional("messageExchange")) {
+            (Ok(exchange), Some(_)) => self.conversation.exchanges.push((element, *exchange)),
+            (Err(_), Some(name)) if element.local() == "onEvent" => {
+                self.report(element, Violation::EventExchange(name.into()));
+            }
+            _ => {}
         }
+        let exchange = self.noted(exchange);
+        let (partner_link, endpoint) = self.endpoint(element, Role::Mine)?;
+        let channel = exchange.map(|exchange| Channel { endpoint, partner_link, exchange });
+        Ok((channel, self.program.operation(endpoint).signature.clone()))
+    }
+
+    fn endpoint(&mut self, element: NodeRef<'a>, role: Role) -> Read<(PartnerLinkId, Endpoint)> {
+        let named = element.optional_qname("portType")?;
+        let definitions = &self.program.definitions;
+        if let Some(named) =
+            named.as_ref().filter(|named| definitions.operation_names(named).next().is_none())
+        {
+            self.mistakes.push(self.not_found(element, Violation::Undefined("port type", named.clone())));
+        }
+        let id = self.partner_link(element)?;
+        let link = self.program.partner_link(id);
+        let missing = || element.mistake(Violation::MissingRole(link.name.clone(), role.attribute()));
+        let port_type = link.side(role).ok_or_else(missing)?.port_type.clone();
+        if named.is_some_and(|named| named != port_type) {
+            self.mistakes.push(element.mistake(Violation::PortType(port_type.clone())));
+        }
+        let name = element.required("operation")?;
+        let signature = definitions.signature(&port_type, name).map_err(|violation| {
+            let others = definitions.operation_names(&port_type).filter(|known| *known != name);
+            self.not_found(element, violation).suggesting(name, others)
+        })?;
+        let is_same = |known: &Operation| {
+            (&known.partner_link, known.role, &known.port_type, &*known.signature.name)
+                == (&link.name, role, &port_type, name)
+        };
+        let place = self.program.operations.iter().position(is_same).unwrap_or(self.program.operations.len());
+        if place == self.program.operations.len() {
+            let partner_link = link.name.clone();
+            self.program.operations.push(Operation { partner_link, role, port_type, signature });
+        }
+        Ok((id, Endpoint(place as u32)))
     }
 }

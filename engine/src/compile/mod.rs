@@ -1,79 +1,95 @@
 //! Turns a process file into a [`Program`], and reports everything that keeps it from running.
+//!
+//! It goes on after a mistake, so that the user learns of all of them at once. `grammar` and `rules`
+//! find what is wrong with an element as it is written, the compiler proper what is wrong with its
+//! names, and `order` and `conversation` what is wrong with the whole.
 
 mod activity;
+mod conversation;
 mod copy;
-mod definitions;
-mod element;
+mod correlation;
+mod declarations;
 mod expression;
+mod functions;
 mod grammar;
+mod handlers;
+mod links;
 mod messaging;
+mod order;
+mod payload;
 mod pipelet;
 mod reads;
+mod rules;
 mod scope;
 mod shortcut;
 mod snapshots;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use millrace_xml::{Node, NodeRef, QName};
-
-use definitions::Definitions;
-pub(crate) use definitions::processor_message;
-pub(crate) use element::{Element, Mistake};
-use scope::Declarations;
+use millrace_xml::xslt::Stylesheet;
+use millrace_xml::{NodeRef, QName};
 
 use crate::data::Demand;
-use crate::names::{BPEL, PROC};
-use crate::program::{Activity, Kind, Operation, Shortcut, Slot};
+use crate::element::{Element, Mistake, Read};
+use crate::files::Files;
+use crate::names::{BPEL, MILLRACE, PROC};
+use crate::program::{Activity, Kind};
 use crate::source::Source;
-use crate::{ActivityId, Diagnostic, Endpoint, Problem, Program, Severity};
-
-type Compiled<T> = Result<T, Mistake>;
+use crate::wsdl::Definitions;
+use crate::{ActivityId, Diagnostic, Fault, Problem, Program, Severity, Violation};
+use conversation::Conversation;
+use declarations::Declarations;
+use links::DeclaredLink;
+use scope::Purpose;
 
 /// Compiles the process in `source`. `filter` is what its variables may show of a record.
-/// Gives `None` if it added an error to `diagnostics`.
+/// If it adds an error to `diagnostics`, the program is only fit to be checked further.
 pub(crate) fn compile(
     source: &Arc<Source>,
+    files: &Files,
     filter: &Demand,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Program> {
-    let process = source.root();
-    let mut found = Vec::new();
     let name = process_name(source).map_err(|diagnostic| diagnostics.push(diagnostic)).ok()?;
+    let known = diagnostics.len();
+    let definitions = Definitions::imported_by(source, files, diagnostics);
     let mut compiler = Compiler {
-        definitions: Definitions::imported_by(source, &mut found),
+        program: Program::new(name, Arc::clone(source), definitions),
+        files,
         filter,
-        mistakes: grammar::check(process),
-        activities: Vec::new(),
+        mistakes: grammar::check(source.root()),
         reads: Vec::new(),
-        slots: Vec::new(),
-        shortcuts: Vec::new(),
-        operations: Vec::new(),
         scopes: Vec::new(),
+        handler_owners: Vec::new(),
+        links: Vec::new(),
+        flows: Vec::new(),
+        conversation: Conversation::default(),
+        stylesheets: HashMap::new(),
         current: ActivityId::PROCESS,
-        start: None,
     };
-    if found.is_empty() && compiler.mistakes.iter().all(|mistake| !mistake.is_error()) {
-        compiler.process(process);
-    }
-    compiler.mistakes.sort_by_key(|mistake| mistake.offset);
-    found.extend(compiler.mistakes.into_iter().map(|mistake| mistake.in_source(source)));
-    let failed = found.iter().any(|diagnostic| diagnostic.severity() == Severity::Error);
-    diagnostics.append(&mut found);
-
-    let Compiler { mut activities, reads, slots, shortcuts, operations, start, .. } = compiler;
-    let start = start.filter(|_| !failed)?;
-    link_successors(&mut activities);
-    snapshots::plan(&mut activities, &reads, filter);
-    Some(Program { name, source: Arc::clone(source), activities, slots, shortcuts, operations, start })
+    compiler.process(source.root());
+    let Compiler { mut program, mistakes, reads, .. } = compiler;
+    let has_causes = diagnostics[known..].iter().any(Diagnostic::is_error)
+        || mistakes.iter().any(|mistake| is_error(mistake) && !mistake.is_consequence);
+    let shown = mistakes.into_iter().filter(|mistake| !(has_causes && mistake.is_consequence));
+    diagnostics.extend(shown.map(|mistake| mistake.in_source(source)));
+    link_successors(&mut program.activities);
+    snapshots::plan(&mut program.activities, &reads, filter);
+    Some(program)
 }
 
-/// The last activity of a `sequence`, and each branch of an `if`, is followed by what follows its parent.
+fn is_error(mistake: &Mistake) -> bool {
+    mistake.problem.severity() == Severity::Error
+}
+
+/// What ends a `sequence` or `repeatUntil`, and each branch of an `if`, is followed by what follows its parent.
 fn link_successors(activities: &mut [Activity]) {
     for index in 0..activities.len() {
-        let parent = activities[index].parent.map(|parent| &activities[parent.index()]);
-        if let Some(&Activity { kind: Kind::Sequence(_) | Kind::If { .. }, next, .. }) = parent {
-            activities[index].next = activities[index].next.or(next);
+        if let Some(parent) = activities[index].parent.map(|parent| &activities[parent.index()])
+            && let Kind::Sequence(_) | Kind::If { .. } | Kind::RepeatUntil(_) = parent.kind
+        {
+            activities[index].next = activities[index].next.or(parent.next);
         }
     }
 }
@@ -86,70 +102,98 @@ pub(crate) fn process_name(source: &Source) -> Result<QName, Diagnostic> {
 }
 
 struct Compiler<'a> {
-    definitions: Definitions,
+    program: Program,
+    files: &'a Files,
     filter: &'a Demand,
     mistakes: Vec<Mistake>,
-    activities: Vec<Activity>,
     /// For each activity, the attributes that its own expressions can read.
     reads: Vec<Demand>,
-    slots: Vec<Slot>,
-    shortcuts: Vec<Shortcut>,
-    operations: Vec<Operation>,
     /// The scopes around the current activity, the innermost last.
-    scopes: Vec<Declarations>,
+    scopes: Vec<Declarations<'a>>,
+    /// For each handler around it, the place in `scopes` of the scope that it belongs to, and whether it is a `catch`.
+    handler_owners: Vec<(usize, bool)>,
+    /// Beside each of the program's links, what is known of it.
+    links: Vec<DeclaredLink<'a>>,
+    /// The links of each `flow` around the current activity, by name.
+    flows: Vec<HashMap<&'a str, usize>>,
+    conversation: Conversation<'a>,
+    stylesheets: HashMap<String, Result<Arc<Stylesheet>, Fault>>,
     current: ActivityId,
-    start: Option<Endpoint>,
 }
 
-impl Compiler<'_> {
-    fn process(&mut self, process: NodeRef<'_>) {
-        for extension in process.bpel_children("extensions").flat_map(|list| list.bpel_children("extension"))
-        {
-            let namespace = extension.attribute("namespace").unwrap_or_default();
-            if self.attempt(extension.flag("mustUnderstand")) == Some(true) && namespace != PROC {
-                self.mistakes.push(extension.mistake(Problem::Extension(namespace.into())));
+impl<'a> Compiler<'a> {
+    fn process(&mut self, process: NodeRef<'a>) {
+        for extension in process.items("extensions", "extension") {
+            let namespace = extension.optional("namespace").unwrap_or_default();
+            if extension.flag("mustUnderstand") && ![PROC, MILLRACE].contains(&namespace) {
+                self.report(extension, Violation::Extension(namespace.into()));
             }
         }
-        self.add_activity(process, |compiler| compiler.scope(process, None));
-        let Some(start) = self.start else {
-            if self.mistakes.iter().all(|mistake| !mistake.is_error()) {
-                self.mistakes.push(process.mistake(Problem::NoStart));
-            }
-            return;
-        };
-        let name = process.attribute("name").unwrap_or_default().trim();
-        let is_allowed = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
-        let is_pipeline = self.operations[start.0 as usize].input == processor_message();
-        if is_pipeline && (name.is_empty() || !name.chars().all(is_allowed)) {
-            self.mistakes.push(process.mistake(Problem::PipelineName(name.into())));
-        }
+        self.scope(process, Purpose::Process, |_| ());
+        self.connect_links();
+        self.check_order();
+        self.check_conversation(process);
+        self.mark_caught_pipelets();
+        self.compile_schemas();
     }
 
     /// Numbers an activity before its children. One that cannot be built is reported, and stands as `empty`.
     fn add_activity(
         &mut self,
-        element: NodeRef<'_>,
-        build: impl FnOnce(&mut Self) -> Compiled<Kind>,
+        element: NodeRef<'a>,
+        build: impl FnOnce(&mut Self) -> Read<Kind>,
     ) -> ActivityId {
-        let id = ActivityId(self.activities.len() as u32);
+        let id = self.next_id();
         let parent = std::mem::replace(&mut self.current, id);
-        self.activities.push(Activity {
-            name: element.attribute("name").unwrap_or(element.name().local).into(),
+        self.program.activities.push(Activity {
+            name: element.optional("name").unwrap_or(element.local()).into(),
             offset: element.offset(),
             parent: Some(parent).filter(|_| id != ActivityId::PROCESS),
+            end: id,
             next: None,
             kind: Kind::Empty,
+            leaving: Vec::new(),
             demand_after: Demand::default(),
         });
         self.reads.push(Demand::default());
         let kind = build(self);
-        self.activities[id.index()].kind = self.attempt(kind).unwrap_or(Kind::Empty);
+        let (kind, end) = (self.attempt(kind).unwrap_or(Kind::Empty), self.next_id());
+        let activity = self.activity_mut(id);
+        (activity.kind, activity.end) = (kind, end);
         self.current = parent;
         id
     }
 
-    /// Reports a mistake and goes on, so that the user learns of all of them at once.
-    fn attempt<T>(&mut self, outcome: Compiled<T>) -> Option<T> {
+    fn next_id(&self) -> ActivityId {
+        ActivityId(self.program.activities.len() as u32)
+    }
+
+    fn activity_mut(&mut self, id: ActivityId) -> &mut Activity {
+        &mut self.program.activities[id.index()]
+    }
+
+    fn report(&mut self, element: NodeRef<'_>, problem: impl Into<Problem>) {
+        self.mistakes.push(element.mistake(problem));
+    }
+
+    /// Reports a mistake and goes on.
+    fn attempt<T>(&mut self, outcome: Read<T>) -> Option<T> {
         outcome.map_err(|mistake| self.mistakes.push(mistake)).ok()
     }
+
+    /// Reports a mistake now, so that a later `?` on another one cannot lose it.
+    fn noted<T>(&mut self, outcome: Read<T>) -> Read<T> {
+        self.attempt(outcome).ok_or_else(consequence)
+    }
+
+    /// A mistake from looking in the imports.
+    fn not_found(&self, element: NodeRef<'_>, violation: Violation) -> Mistake {
+        let is_missing = matches!(violation, Violation::Undefined(..) | Violation::NoAlias(..));
+        element.mistake(violation).consequence_if(is_missing && self.program.definitions.are_incomplete)
+    }
+}
+
+/// Stands for a mistake that has been reported.
+fn consequence() -> Mistake {
+    Mistake::at(0, Problem::Unsupported("this process".into())).consequence_if(true)
 }

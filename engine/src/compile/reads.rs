@@ -4,9 +4,10 @@ use millrace_xml::QName;
 use millrace_xml::xpath::ast::{Axis, Expr, Function, NodeTest, Start, Step};
 
 use super::shortcut::key_in;
+use crate::Shape;
 use crate::data::Demand;
 use crate::names::REC;
-use crate::program::{Shape, Slot, SlotId};
+use crate::program::{Slot, SlotId};
 
 /// How far into a list of records the nodes of an expression may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,8 +2,9 @@
 
 use millrace_xml::xpath::ast::{Axis, Comparison, Expr, Function, NodeTest, Start, Step};
 
+use crate::Shape;
 use crate::names::REC;
-use crate::program::{Position, Shape, Shortcut, Slot, SlotId, ValueElement};
+use crate::program::{Position, Shortcut, Slot, SlotId, ValueElement};
 
 /// How many steps a shortcut covers.
 pub(super) const STEPS: usize = 2;

@@ -2,7 +2,8 @@
 
 mod blackboard;
 mod demand;
-mod from_xml;
+pub(crate) mod from_xml;
+mod parcel;
 mod record_list;
 mod record_node;
 mod stored;
@@ -18,6 +19,7 @@ use smallvec::SmallVec;
 pub use blackboard::{Blackboard, Handle, Handles};
 pub(crate) use demand::Demand;
 pub(crate) use from_xml::assemble;
+pub use parcel::{Item, Parcel};
 pub(crate) use record_list::{Entry, RecordList};
 pub(crate) use record_node::RecordNode;
 pub(crate) use view::View;

@@ -1,89 +1,125 @@
 //! Apache ODE's `deploy.xml`: which process provides a service, and which service a partner link calls.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use millrace_xml::{Node, NodeRef, QName};
 
-use crate::Diagnostic;
-use crate::compile::{Element, Mistake};
+use super::process::Callee;
+use crate::element::{Element, Read};
 use crate::source::Source;
+use crate::{Diagnostic, Port, Problem, Role};
 
 pub(super) const FILE_NAME: &str = "deploy.xml";
 const NAMESPACE: &str = "http://www.apache.org/ode/schemas/dd/2007/03";
 
 #[derive(Default)]
-pub(super) struct Descriptor(Vec<Entry>);
-
-struct Entry {
-    process: String,
-    active: bool,
-    provides: Vec<Binding>,
-    invokes: Vec<Binding>,
+pub(super) struct Descriptor {
+    source: Option<Arc<Source>>,
+    entries: Vec<Entry>,
 }
 
-struct Binding {
-    partner_link: String,
-    service: QName,
+pub(super) struct Entry {
+    process: String,
+    pub(super) is_active: bool,
+    pub(super) is_in_memory: bool,
+    pub(super) bindings: Vec<Binding>,
+}
+
+pub(super) struct Binding {
+    pub(super) partner_link: String,
+    pub(super) role: Role,
+    pub(super) service: QName,
+    pub(super) port: String,
+    /// A process here that provides the service is called without SOAP.
+    pub(super) is_direct: bool,
+    offset: usize,
+}
+
+impl Binding {
+    pub(super) fn names(&self, port: &Port) -> bool {
+        port.service.as_ref() == Some(&self.service) && (self.port.is_empty() || self.port == port.name)
+    }
 }
 
 impl Descriptor {
     /// Empty if the folder has none.
-    pub(super) fn in_folder(folder: &Path) -> Result<Self, Diagnostic> {
+    pub(super) fn in_folder(folder: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
         let path = folder.join(FILE_NAME);
         if !path.is_file() {
             return Ok(Self::default());
         }
         let source = Source::read(&path)?;
         let root = source.root();
+        for element in root.descendants().filter(|node| node.name().namespace == NAMESPACE) {
+            match element.local() {
+                "enableSharing" => return Err(element.unsupported("`enableSharing`").in_source(&source)),
+                ignored @ ("mex-interceptors" | "binding") => {
+                    warnings
+                        .push(source.report(element.offset(), Problem::IgnoredByDescriptor(ignored.into())));
+                }
+                _ => {}
+            }
+        }
         let entries = root
             .expect_root(NAMESPACE, "deploy")
             .and_then(|()| root.elements(NAMESPACE, "process").map(read_entry).collect());
-        entries.map(Self).map_err(|mistake| mistake.in_source(&source))
+        let entries = entries.map_err(|mistake| mistake.in_source(&source))?;
+        Ok(Self { source: Some(source), entries })
     }
 
-    pub(super) fn is_active(&self, process: &str) -> bool {
-        self.entry(process).is_none_or(|entry| entry.active)
+    pub(super) fn entry(&self, process: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.process == process)
     }
 
-    pub(super) fn invoked_service(&self, process: &str, partner_link: &str) -> Option<&QName> {
-        let binding =
-            self.entry(process)?.invokes.iter().find(|binding| binding.partner_link == partner_link);
-        binding.map(|binding| &binding.service)
+    /// The process that provides what `invoked` names.
+    pub(super) fn provider_of(&self, invoked: &Binding) -> Option<Callee> {
+        self.entries.iter().filter(|entry| entry.is_active).find_map(|entry| {
+            let provides = |own: &&Binding| own.role == Role::Mine && own.service == invoked.service;
+            let links: Vec<_> =
+                entry.bindings.iter().filter(provides).map(|own| own.partner_link.clone()).collect();
+            (!links.is_empty()).then(|| Callee { name: entry.process.clone(), links })
+        })
     }
 
-    pub(super) fn provider_of(&self, service: &QName) -> Option<&str> {
-        let provides =
-            |entry: &&Entry| entry.active && entry.provides.iter().any(|binding| binding.service == *service);
-        self.0.iter().find(provides).map(|entry| entry.process.as_str())
-    }
-
-    fn entry(&self, process: &str) -> Option<&Entry> {
-        self.0.iter().find(|entry| entry.process == process)
+    pub(super) fn report(&self, binding: &Binding, problem: Problem) -> Diagnostic {
+        match &self.source {
+            Some(source) => source.report(binding.offset, problem),
+            None => Diagnostic::in_file(FILE_NAME.as_ref(), problem),
+        }
     }
 }
 
-fn read_entry(process: NodeRef<'_>) -> Result<Entry, Mistake> {
-    let says = |name, words: [&str; 2]| {
-        process
-            .elements(NAMESPACE, name)
-            .any(|flag| words.iter().any(|word| flag.string_value().trim().eq_ignore_ascii_case(word)))
-    };
-    let bindings = |name| {
-        let services = process
-            .elements(NAMESPACE, name)
-            .flat_map(|link| link.elements(NAMESPACE, "service").map(move |service| (link, service)));
-        let read = |(link, service): (NodeRef, NodeRef)| {
-            Ok(Binding {
+fn read_entry(process: NodeRef<'_>) -> Read<Entry> {
+    let says =
+        |name, truth| process.elements(NAMESPACE, name).any(|flag| boolean(flag.text()) == Some(truth));
+    let mut bindings = Vec::new();
+    for (name, role) in [("provide", Role::Mine), ("invoke", Role::Partner)] {
+        for link in process.elements(NAMESPACE, name) {
+            let Some(service) = link.elements(NAMESPACE, "service").next() else { continue };
+            bindings.push(Binding {
                 partner_link: link.required("partnerLink")?.into(),
+                role,
                 service: service.qname("name")?,
-            })
-        };
-        services.map(read).collect::<Result<_, Mistake>>()
-    };
+                port: service.optional("port").unwrap_or_default().into(),
+                is_direct: link.optional("usePeer2Peer").and_then(boolean) != Some(false),
+                offset: service.offset(),
+            });
+        }
+    }
+    let is_active = !says("active", false) && !says("retired", true);
     Ok(Entry {
         process: process.qname("name")?.local,
-        active: !says("active", ["false", "0"]) && !says("retired", ["true", "1"]),
-        provides: bindings("provide")?,
-        invokes: bindings("invoke")?,
+        is_active,
+        is_in_memory: says("in-memory", true),
+        bindings,
     })
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    match text.trim() {
+        "1" => Some(true),
+        "0" => Some(false),
+        word => word.to_ascii_lowercase().parse().ok(),
+    }
 }

@@ -1,19 +1,29 @@
-//! Finds process files, and the settings that apply to them.
+//! Finds process files and the settings that apply to them, and deploys them.
 
+mod bindings;
+mod deployer;
 mod descriptor;
+mod folders;
+mod parameters;
+mod process;
 mod settings;
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use descriptor::Descriptor;
-pub(crate) use settings::Settings;
+pub use deployer::Deployer;
+use descriptor::{Binding, Descriptor};
+pub use folders::is_process_file;
+use folders::{entries, files_named};
+pub(crate) use process::Callee;
+pub use process::{Catalogue, Offer, PipeletError, Process};
+use settings::Settings;
 
 use crate::compile::process_name;
-use crate::problem::Hint;
+use crate::files::Files;
 use crate::source::Source;
-use crate::{Diagnostic, Problem};
+use crate::{Diagnostic, Problem, Role};
 
 /// How far below the configuration folder pipelines are looked for. SMILA's are three down.
 const SEARCH_DEPTH: usize = 4;
@@ -21,38 +31,58 @@ const SEARCH_DEPTH: usize = 4;
 /// The processes that can be deployed together.
 pub struct Configuration {
     folder: PathBuf,
+    files: Files,
     units: Vec<Unit>,
-    warnings: Vec<Diagnostic>,
+    /// The settings of a process that is in no unit.
+    bare: Unit,
+    diagnostics: Vec<Diagnostic>,
 }
 
 /// A folder of process files, which share their settings and `deploy.xml`.
-pub(crate) struct Unit {
-    pub(crate) settings: Settings,
+#[derive(Default)]
+struct Unit {
+    folder: PathBuf,
+    depth: usize,
+    settings: Settings,
     descriptor: Descriptor,
     /// Each is read only when a process is looked for by name.
-    files: Vec<(PathBuf, OnceCell<Option<Process>>)>,
+    files: Vec<(PathBuf, OnceLock<Option<ProcessFile>>)>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Process {
-    pub(crate) name: String,
-    pub(crate) source: Arc<Source>,
+struct ProcessFile {
+    name: String,
+    source: Arc<Source>,
 }
 
 /// A process, in the unit that it belongs to.
 #[derive(Clone)]
-pub(crate) struct Located<'a> {
-    pub(crate) process: Process,
-    pub(crate) unit: &'a Unit,
+struct Located<'a> {
+    process: ProcessFile,
+    unit: &'a Unit,
 }
 
 impl Configuration {
+    /// Has no processes. One that is deployed from text can import from `folder`.
+    pub fn empty(folder: &Path) -> Self {
+        let bare = Unit { folder: folder.into(), ..Unit::default() };
+        Self {
+            folder: folder.into(),
+            files: Files::within(folder),
+            units: Vec::new(),
+            bare,
+            diagnostics: Vec::new(),
+        }
+    }
+
     /// Reads a SMILA `configuration` tree, an ODE deployment, a folder of those, or a folder of `.bpel` files.
+    /// A deployment with broken settings costs only its own processes.
     pub fn in_folder(folder: &Path) -> Result<Self, Diagnostic> {
-        let mut configuration = Self { folder: folder.into(), units: Vec::new(), warnings: Vec::new() };
+        let mut configuration = Self::empty(folder);
         configuration.search(folder, SEARCH_DEPTH)?;
         if configuration.units.is_empty() {
-            return Err(Diagnostic::in_file(folder, Problem::NoProcesses));
+            let cause = configuration.diagnostics.into_iter().find(Diagnostic::is_error);
+            return Err(cause.unwrap_or_else(|| Diagnostic::in_file(folder, Problem::NoProcesses)));
         }
         Ok(configuration)
     }
@@ -61,60 +91,75 @@ impl Configuration {
     pub fn around_file(file: &Path) -> Result<Self, Diagnostic> {
         std::fs::metadata(file).map_err(|cause| Diagnostic::in_file(file, Problem::Unreadable(cause)))?;
         let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let mut configuration = Self { folder: folder.into(), units: Vec::new(), warnings: Vec::new() };
-        let settings = Settings::for_pipelines_in(folder, &mut configuration.warnings)?;
+        let mut configuration = Self::empty(folder);
+        let settings = Settings::for_pipelines_in(folder, &mut configuration.diagnostics)?;
         configuration.add_unit(folder, settings, 0)?;
         Ok(configuration)
     }
 
-    pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
+    /// What is wrong with its settings and descriptors.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// The `pipeline.timeout` of what lies in none of its folders.
+    pub fn timeout(&self) -> Duration {
+        self.first_unit().settings.timeout
+    }
+
+    fn folder(&self) -> &Path {
         &self.folder
     }
 
     fn search(&mut self, folder: &Path, depth: usize) -> Result<(), Diagnostic> {
-        if let Some((settings, pipelines)) = Settings::in_folder(folder, &mut self.warnings)? {
+        if let Some((settings, pipelines)) = Settings::in_folder(folder, &mut self.diagnostics)? {
             return self.add_unit(&pipelines, settings, 0);
         }
         let is_ode_deployment = folder.join(descriptor::FILE_NAME).is_file();
-        if is_ode_deployment || !process_files(folder, 0)?.is_empty() {
-            let settings = Settings::for_pipelines_in(folder, &mut self.warnings)?;
+        if is_ode_deployment || !files_named(folder, "bpel", 0)?.is_empty() {
+            let settings = Settings::for_pipelines_in(folder, &mut self.diagnostics)?;
             self.add_unit(folder, settings, if is_ode_deployment { SEARCH_DEPTH } else { 0 })?;
         }
         for inner in entries(folder)?.iter().filter(|entry| !is_ode_deployment && depth > 0 && entry.is_dir())
         {
-            self.search(inner, depth - 1)?;
+            self.search(inner, depth - 1).unwrap_or_else(|error| self.diagnostics.push(error));
         }
         Ok(())
     }
 
     fn add_unit(&mut self, folder: &Path, settings: Settings, depth: usize) -> Result<(), Diagnostic> {
-        let files = process_files(folder, depth)?.into_iter().map(|path| (path, OnceCell::new())).collect();
-        self.units.push(Unit { settings, descriptor: Descriptor::in_folder(folder)?, files });
+        let files =
+            files_named(folder, "bpel", depth)?.into_iter().map(|path| (path, OnceLock::new())).collect();
+        let descriptor = Descriptor::in_folder(folder, &mut self.diagnostics)?;
+        self.units.push(Unit { folder: folder.into(), depth, settings, descriptor, files });
         Ok(())
     }
 
     /// The process in `file`, under the settings of its own unit, or else of the first.
-    pub(crate) fn process_in(&self, file: &Path) -> Result<Located<'_>, Diagnostic> {
+    fn process_in(&self, file: &Path) -> Result<Located<'_>, Diagnostic> {
         let identity = file.canonicalize().ok();
         let has_file = |unit: &&Unit| unit.files.iter().any(|(path, _)| path.canonicalize().ok() == identity);
         let own = self.units.iter().filter(|_| self.units.len() > 1).find(has_file);
-        Ok(Located { process: Process::read(file)?, unit: own.unwrap_or(&self.units[0]) })
+        Ok(Located { process: ProcessFile::read(file)?, unit: own.unwrap_or(self.first_unit()) })
+    }
+
+    fn process_from_text(&self, name: &str, definition: &str) -> Result<Located<'_>, Diagnostic> {
+        let (unit, name) = (self.first_unit(), name.replace(['/', '\\'], "_"));
+        let source = Source::parse(&unit.folder.join(format!("{name}.bpel")), definition)?;
+        Ok(Located { process: ProcessFile::of(source)?, unit })
+    }
+
+    fn first_unit(&self) -> &Unit {
+        self.units.first().unwrap_or(&self.bare)
     }
 
     /// The one process of this name. Those in `near` come first.
-    pub(crate) fn process_named<'a>(
+    fn process_named<'a>(
         &'a self,
         name: &str,
         near: Option<&'a Unit>,
     ) -> Result<Option<Located<'a>>, Diagnostic> {
-        let in_unit = |unit: &'a Unit| {
-            let named = unit.processes().filter(|process| process.name == name);
-            named.map(move |process| Located { process: process.clone(), unit })
-        };
+        let in_unit = |unit: &'a Unit| unit.processes().filter(|located| located.process.name == name);
         let mut found: Vec<_> = near.into_iter().flat_map(in_unit).collect();
         if found.is_empty() {
             found.extend(self.units.iter().flat_map(in_unit));
@@ -124,79 +169,91 @@ impl Configuration {
             found.retain(Located::is_active);
         }
         if let [first, second, ..] = &found[..] {
-            let problem = Problem::DuplicateProcess(name.into(), first.process.source.path.clone());
-            return Err(second.report(problem));
+            return Err(second.duplicate_of(first));
         }
         Ok(found.pop())
     }
 
-    /// The name of the process that a partner link of `caller` leads to.
-    pub(crate) fn partner_of(&self, caller: &Located<'_>, partner_link: &str) -> String {
-        let Some(service) = caller.unit.descriptor.invoked_service(&caller.process.name, partner_link) else {
-            return partner_link.into();
-        };
-        let mut units = std::iter::once(caller.unit).chain(&self.units);
-        units.find_map(|unit| unit.descriptor.provider_of(service)).unwrap_or(&service.local).into()
+    /// All that can be read, but for one whose name an active process has already.
+    fn all_processes(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<Located<'_>> {
+        let mut all = Vec::<Located>::new();
+        for located in self.units.iter().flat_map(Unit::processes) {
+            let clashes = |other: &&Located| other.process.name == located.process.name && other.is_active();
+            match all.iter().find(clashes).filter(|_| located.is_active()) {
+                Some(first) => diagnostics.push(located.duplicate_of(first)),
+                None => all.push(located),
+            }
+        }
+        diagnostics.extend(self.unreadable_files());
+        all
     }
 
-    pub(crate) fn hint_for(&self, name: &str) -> Hint {
-        Hint::nearest(name, self.units.iter().flat_map(Unit::processes).map(|process| process.name.as_str()))
+    fn provider_of(&self, invoked: &Binding, near: &Unit) -> Option<Callee> {
+        std::iter::once(near).chain(&self.units).find_map(|unit| unit.descriptor.provider_of(invoked))
+    }
+
+    /// The names of its processes, broken ones too.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.units.iter().flat_map(Unit::readable).map(|process| process.name.as_str())
     }
 
     /// Why files could not be read. Any of them may hold a process that was not found.
-    pub(crate) fn unreadable_files(&self) -> impl Iterator<Item = Diagnostic> {
+    fn unreadable_files(&self) -> impl Iterator<Item = Diagnostic> {
         let files = self.units.iter().flat_map(|unit| &unit.files);
         files
             .filter(|(_, process)| matches!(process.get(), Some(None)))
-            .filter_map(|(path, _)| Process::read(path).err())
+            .filter_map(|(path, _)| ProcessFile::read(path).err())
     }
 }
 
 impl Unit {
-    fn processes(&self) -> impl Iterator<Item = &Process> {
+    fn readable(&self) -> impl Iterator<Item = &ProcessFile> {
         self.files
             .iter()
-            .filter_map(|(path, process)| process.get_or_init(|| Process::read(path).ok()).as_ref())
+            .filter_map(|(path, process)| process.get_or_init(|| ProcessFile::read(path).ok()).as_ref())
+    }
+
+    fn processes(&self) -> impl Iterator<Item = Located<'_>> {
+        self.readable().map(|process| Located { process: process.clone(), unit: self })
+    }
+
+    fn wsdl_files(&self) -> Vec<PathBuf> {
+        files_named(&self.folder, "wsdl", self.depth).unwrap_or_default()
     }
 }
 
-impl Process {
+impl ProcessFile {
     fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let source = Source::read(path)?;
+        Self::of(Source::read(path)?)
+    }
+
+    fn of(source: Arc<Source>) -> Result<Self, Diagnostic> {
         Ok(Self { name: process_name(&source)?.local, source })
     }
 }
 
 impl Located<'_> {
-    pub(crate) fn is_active(&self) -> bool {
-        self.unit.descriptor.is_active(&self.process.name)
+    fn is_active(&self) -> bool {
+        self.unit.descriptor.entry(&self.process.name).is_none_or(|entry| entry.is_active)
     }
 
-    pub(crate) fn report(&self, problem: Problem) -> Diagnostic {
+    fn is_in_memory(&self) -> bool {
+        self.unit.descriptor.entry(&self.process.name).is_some_and(|entry| entry.is_in_memory)
+    }
+
+    fn bindings(&self) -> impl Iterator<Item = &Binding> {
+        self.unit.descriptor.entry(&self.process.name).into_iter().flat_map(|entry| &entry.bindings)
+    }
+
+    fn binding(&self, partner_link: &str, role: Role) -> Option<&Binding> {
+        self.bindings().find(|binding| binding.partner_link == partner_link && binding.role == role)
+    }
+
+    fn report(&self, problem: Problem) -> Diagnostic {
         self.process.source.report(self.process.source.root().offset(), problem)
     }
-}
 
-fn process_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut files = Vec::new();
-    for entry in entries(folder)? {
-        if entry.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bpel"))
-            && entry.is_file()
-        {
-            files.push(entry);
-        } else if depth > 0 && entry.is_dir() {
-            files.extend(process_files(&entry, depth - 1)?);
-        }
+    fn duplicate_of(&self, first: &Self) -> Diagnostic {
+        self.report(Problem::DuplicateProcess(self.process.name.clone(), first.process.source.path.clone()))
     }
-    Ok(files)
-}
-
-/// By name, without hidden ones.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let listed = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let listed = listed.map_err(|cause| Diagnostic::in_file(folder, Problem::Unreadable(cause)))?;
-    let visible = listed.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<_> = visible.map(std::fs::DirEntry::path).collect();
-    paths.sort();
-    Ok(paths)
 }

@@ -10,7 +10,6 @@ use millrace_xml::{Node, NodeRef};
 use pipelet_api::Record;
 
 use crate::data::Demand;
-use crate::problem::Hint;
 use crate::source::Source;
 use crate::{Diagnostic, Problem};
 
@@ -21,10 +20,10 @@ const KEYS: [&str; 3] = ["pipeline.dir", "pipeline.timeout", "record.filter"];
 const IGNORED_PREFIXES: [&str; 2] = ["ode.", "openjpa."];
 
 #[derive(Clone)]
-pub(crate) struct Settings {
-    pub(crate) timeout: Duration,
+pub(super) struct Settings {
+    pub(super) timeout: Duration,
     /// What variables may show of a record.
-    pub(crate) filter: Demand,
+    pub(super) filter: Demand,
 }
 
 impl Default for Settings {
@@ -93,7 +92,7 @@ impl Properties {
         let is_known =
             |key: &str| KEYS.contains(&key) || IGNORED_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
         for key in self.values.keys().filter(|key| !is_known(key)) {
-            warnings.push(self.report(Problem::UnknownSetting(key.clone(), Hint::nearest(key, KEYS))));
+            warnings.push(self.report(Problem::UnknownSetting(key.clone())).suggesting(key, KEYS));
         }
         let mut settings = Settings::default();
         if let Some(value) = self.values.get("pipeline.timeout") {
@@ -101,11 +100,7 @@ impl Properties {
             settings.timeout =
                 seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
                     let expected = "a number of seconds above 0";
-                    self.report(Problem::BadValue {
-                        key: "pipeline.timeout".into(),
-                        value: value.clone(),
-                        expected,
-                    })
+                    self.report(Problem::BadValue("pipeline.timeout".into(), value.clone(), expected))
                 })?;
         }
         if let Some(name) = self.values.get("record.filter") {
@@ -120,8 +115,8 @@ impl Properties {
         let source = path.map(|path| Source::read(&path)).transpose()?;
         let filters: Vec<_> = source.iter().flat_map(|source| named(source.root(), "Filter")).collect();
         let Some((_, filter)) = filters.iter().find(|(known, _)| name.is_empty() || *known == name) else {
-            let hint = Hint::nearest(name, filters.iter().map(|(known, _)| *known));
-            return Err(self.report(Problem::UnknownFilter(name.into(), hint)));
+            let unknown = self.report(Problem::UnknownFilter(name.into()));
+            return Err(unknown.suggesting(name, filters.iter().map(|(known, _)| *known)));
         };
         let keys: Vec<_> =
             named(*filter, "Element").map(|(key, _)| key).chain([Record::ID, Record::SOURCE]).collect();

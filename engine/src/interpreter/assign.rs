@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use millrace_xml::xpath::Value;
-use millrace_xml::{Builder, Name, Node, NodeKind};
+use millrace_xml::{Builder, Document, Name, Node, NodeKind};
 
-use super::instance::FrameId;
+use super::endpoints::address_in;
+use super::frames::FrameId;
 use super::rewrite::{Replacement, rewrite};
 use super::variables::{Variables, uninitialised};
 use super::{Step, assign_records};
-use crate::Fault;
 use crate::data::{Datum, Entry, RecordList, View};
 use crate::names::XSI;
-use crate::program::{Copy, Origin, Selection, Shape, SlotId, ValueCopy};
+use crate::program::{Assign, Copy, Origin, Selection, SlotId, ValueCopy};
+use crate::{Content, Fault, Shape};
 
 /// What a copy does to its slot. Applying a change gives the one that undoes it.
 pub(super) enum Change {
@@ -36,18 +37,54 @@ enum Selected<'a> {
 }
 
 impl Step<'_> {
-    pub(super) fn assign(&mut self, frame: FrameId, copies: &[Copy]) -> Result<(), Fault> {
+    pub(super) fn assign(&mut self, frame: FrameId, assign: &Assign) -> Result<(), Fault> {
+        if assign.copies.is_empty() {
+            assign.validates.iter().try_for_each(|slot| self.variables(frame).read(*slot).map(drop))?;
+        }
+        self.copy_and_validate(frame, &assign.copies, &assign.validates)
+    }
+
+    pub(super) fn copy_all(&mut self, frame: FrameId, copies: &[Copy]) -> Result<(), Fault> {
+        self.copy_and_validate(frame, copies, &[])
+    }
+
+    fn copy_and_validate(
+        &mut self,
+        frame: FrameId,
+        copies: &[Copy],
+        validates: &[SlotId],
+    ) -> Result<(), Fault> {
         let mut undo = Vec::new();
         let outcome = copies.iter().try_for_each(|copy| match copy {
             Copy::Message(parts) => self.copy_message(frame, parts, &mut undo),
             Copy::Value(copy) => self.copy_value(frame, copy, &mut undo),
         });
+        self.scratch.as_mut().clear();
+        let outcome =
+            outcome.and_then(|()| validates.iter().try_for_each(|slot| self.validate(frame, *slot)));
         if outcome.is_err() {
             for (slot, change) in undo.into_iter().rev() {
                 self.change(frame, slot, change);
             }
         }
         outcome
+    }
+
+    fn validate(&self, frame: FrameId, id: SlotId) -> Result<(), Fault> {
+        let slot = self.program.slot(id);
+        let Some((schemas, content)) = self.program.schemas.as_ref().zip(slot.content.as_ref()) else {
+            return Ok(());
+        };
+        let datum = self.variables(frame).get(id);
+        let verdict = match (content, datum, View::of(datum)) {
+            (Content::Element(_), _, Some(View::Xml(element))) => schemas.validate_element(element),
+            (Content::Type(name), _, Some(View::Xml(element))) => schemas.validate_as_type(element, name),
+            (Content::Type(name), Datum::Simple(text), _) => schemas.validate_text(text, name),
+            _ => Ok(()),
+        };
+        verdict.map_err(|cause| {
+            Fault::standard("invalidVariables", format_args!("`${}` is not valid: {cause}", slot.name))
+        })
     }
 
     fn change(&mut self, frame: FrameId, slot: SlotId, mut change: Change) -> (SlotId, Change) {
@@ -96,6 +133,7 @@ impl Step<'_> {
         };
         let blank = if let Datum::Unset = variables.get(slot) { blank_of(shape) } else { Datum::Unset };
         let change = match select_target(variables.standing_in(slot, &blank), &copy.to)? {
+            _ if copy.sets_partner => Change::Whole(Datum::Element(source.into_reference()?)),
             None => Change::Whole(Datum::Simple(source.into_plain_text(copy)?.into())),
             Some(View::Record(target)) => {
                 assign_records::change(target, source.replacing(target.kind(), copy)?, stamp)?
@@ -104,9 +142,16 @@ impl Step<'_> {
                 let root = View::Xml(node.document().root_element().unwrap_or(node));
                 let document = rewrite(root, target, source.replacing(target.kind(), copy)?);
                 if let (Shape::Element(Some(declared)), Some(root)) = (shape, document.root_element())
-                    && !root.name().is(&declared.namespace, &declared.local)
+                    && copy.keep_source_name
+                    && self
+                        .program
+                        .definitions
+                        .substitution_distance(&root.name().to_qname(), declared)
+                        .is_none()
                 {
-                    return Err(mismatch(format!("the variable's element must stay `{declared}`")));
+                    return Err(Fault::mismatch(format!(
+                        "the variable's element must be `{declared}`, or a substitute"
+                    )));
                 }
                 Change::Whole(Datum::Element(Arc::new(document)))
             }
@@ -136,6 +181,10 @@ fn select_source<'a>(variables: Variables<'a>, from: &'a Origin) -> Result<Optio
     let value = match from {
         Origin::Text(text) => return Ok(Some(Selected::Text(text.as_str().into()))),
         Origin::Element(document) => return Ok(document.root_element().map(View::Xml).map(Selected::Node)),
+        Origin::PartnerLink(link, role) => {
+            let reference = variables.keep(variables.reference(*link, *role)?);
+            return Ok(reference.root_element().map(View::Xml).map(Selected::Node));
+        }
         Origin::Expression(expression) => expression.evaluate(&variables, None)?,
         Origin::Variable(Selection { slot, path }) => match (variables.read(*slot)?, path) {
             (datum, Some(path)) => path.evaluate(&variables, View::of(datum))?,
@@ -179,12 +228,21 @@ impl<'a> Selected<'a> {
         }
     }
 
+    fn into_reference(self) -> Result<Arc<Document>, Fault> {
+        match self {
+            Self::Node(element) => address_in(element).map(|_| element.to_document()),
+            Self::Text(_) => Err(Fault::mismatch("a partner link takes a sref:service-ref, and no text")),
+        }
+    }
+
     fn into_plain_text(self, copy: &ValueCopy) -> Result<Cow<'a, str>, Fault> {
         let says_nil = |attribute: View| {
             attribute.name().is(XSI, "nil") && matches!(attribute.string_value().trim(), "true" | "1")
         };
         match self {
-            _ if copy.keep_source_name => Err(mismatch("keepSrcElementName needs an element at both ends")),
+            _ if copy.keep_source_name => {
+                Err(Fault::mismatch("keepSrcElementName needs an element at both ends"))
+            }
             Self::Node(node) if node.attributes().any(says_nil) => {
                 Err(Fault::standard("selectionFailure", "an xsi:nil element has no text to copy"))
             }
@@ -196,8 +254,4 @@ impl<'a> Selected<'a> {
 
 fn selection_failure(end: &str, count: usize) -> Fault {
     Fault::standard("selectionFailure", format_args!("`{end}` selects {count} nodes, and must select one"))
-}
-
-pub(super) fn mismatch(cause: impl std::fmt::Display) -> Fault {
-    Fault::standard("mismatchedAssignmentFailure", cause)
 }

@@ -3,14 +3,19 @@
 //! It is two trees. *Frames* are the running activities. *Scope runs* hold the variables; they are
 //! apart from frames because compensation needs a scope's values after its activity has ended.
 
+use std::collections::{BTreeSet, VecDeque};
+
 use serde::{Deserialize, Serialize};
 
-use super::RequestId;
 use super::arena::{Arena, Id};
+use super::flow::LinkState;
+use super::frames::{Frame, FrameId, State};
+use super::inbound::OpenRequest;
+use super::scope::missing_reply;
+use super::{Delivery, Effect, Key, RequestId};
 use crate::data::Datum;
-use crate::{ActivityId, Endpoint, Fault, Message};
+use crate::{ActivityId, Fault, Program};
 
-pub(super) type FrameId = Id<Frame>;
 pub(super) type ScopeRunId = Id<ScopeRun>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,53 +26,34 @@ pub struct Instance {
     pub(super) ready: Vec<FrameId>,
     /// Frames that could go on, but have made way for other work.
     pub(super) yielded: Vec<FrameId>,
-    /// The start message, until its `receive` takes it.
-    pub(super) inbox: Option<(RequestId, Message)>,
-    pub(super) open_requests: Vec<(Endpoint, RequestId)>,
+    /// The start message, until its activity takes it.
+    pub(super) start: Option<Delivery>,
+    /// Scopes whose event handlers wait for that.
+    pub(super) dormant: Vec<FrameId>,
+    /// Later messages that no activity has taken yet, the oldest first.
+    pub(super) buffer: VecDeque<Delivery>,
+    pub(super) listeners: Vec<FrameId>,
+    pub(super) awaiting_links: BTreeSet<FrameId>,
+    pub(super) open_requests: Vec<OpenRequest>,
+    pub(super) keys: Vec<Key>,
+    /// The isolated scope that is running, and those that wait their turn.
+    pub(super) isolated: Option<FrameId>,
+    pub(super) awaiting_isolation: VecDeque<FrameId>,
+    /// Effects that arose on the side.
+    pub(super) outbox: VecDeque<Effect>,
+    /// The outbox, the buffer or the isolation may have something to do, before any frame goes on.
+    pub(super) has_chores: bool,
     pub(super) last_serial: u64,
     pub(super) ending: Option<Ending>,
 }
 
 /// How an instance ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Ending {
     Completed,
-    /// By this `exit`.
+    /// By this `exit`, or by a standard fault at this activity.
     Exited(ActivityId),
     Faulted(Fault),
-}
-
-/// One line of control, at the activity that it is running.
-///
-/// `sequence` and `if` have no state but a position, so one frame walks through them, and the
-/// program tells what encloses it. An activity with more to remember keeps its frame, and starts
-/// child frames.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Frame {
-    pub(super) parent: Option<FrameId>,
-    pub(super) at: ActivityId,
-    /// The innermost scope around `at`.
-    pub(super) scope_run: Option<ScopeRunId>,
-    pub(super) state: State,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[repr(u32)]
-pub(super) enum State {
-    /// The frame has ended, and its place waits for another.
-    Vacant,
-    /// The activity has not begun.
-    Starting,
-    /// The scope of a `forEach` branch has not begun, and will have this counter.
-    StartingBranch(u32),
-    /// It waits for the answer to the effect with this serial number.
-    Waiting(u64),
-    /// The activity has completed, and the frame has yet to move on.
-    Completed,
-    /// A scope whose body is running.
-    InScope(ScopeRunId),
-    /// A `forEach`, with the counter values that are still to start and the branches that run.
-    Looping { next: u64, last: u32, running: u32 },
 }
 
 /// One run of a scope.
@@ -76,13 +62,40 @@ pub(super) struct ScopeRun {
     pub(super) scope: ActivityId,
     pub(super) parent: Option<ScopeRunId>,
     pub(super) values: Vec<Datum>,
+    pub(super) links: Vec<LinkState>,
+    pub(super) phase: Phase,
+    /// What is around it has been terminated, so nothing follows it, and no fault leaves it.
+    pub(super) is_doomed: bool,
+    pub(super) fault: Option<Fault>,
+    /// The runs directly in it that can be compensated, the first to be last.
+    pub(super) completed: Vec<ScopeRunId>,
+    /// A serial number of when it began, and then of when it completed.
+    pub(super) moment: u64,
+    /// While it is compensated, the run whose turn comes next.
+    pub(super) next_to_compensate: Option<ScopeRunId>,
+}
+
+/// Each phase but the first lasts until the scope's frame has no children.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Phase {
+    Running,
+    /// Its activity has completed, and it takes no more events.
+    Draining,
+    /// Its content is being terminated, for a fault handler.
+    Faulting,
+    HandlingFault,
+    /// A fault is leaving its fault handler.
+    Escaping,
+    /// Its content is being terminated, for its termination handler.
+    Terminating,
+    HandlingTermination,
 }
 
 /// Ties an answer to the effect that asked for it. One that comes late, or twice, is dropped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Ticket {
-    frame: FrameId,
-    serial: u64,
+    pub(super) serial: u64,
+    pub(super) frame: FrameId,
 }
 
 impl Instance {
@@ -101,13 +114,40 @@ impl Instance {
     /// Whether all of it waits, has yielded or has ended.
     #[inline]
     pub fn is_settled(&self) -> bool {
-        self.ready.is_empty()
+        self.ready.is_empty() && !self.has_chores
     }
 
-    /// The requests that have had no reply.
+    /// The requests that it has taken, and not replied to.
     pub fn unanswered(&self) -> impl Iterator<Item = RequestId> {
-        let waiting = self.inbox.iter().map(|(request, _)| *request);
-        waiting.chain(self.open_requests.iter().map(|(_, request)| *request))
+        let waiting = self.start.iter().map(|start| start.label.request);
+        waiting.chain(self.open_requests.iter().map(|open| open.request))
+    }
+
+    /// What an ended instance tells a sender that still waits.
+    pub fn last_word(&self, program: &Program) -> Option<Fault> {
+        match self.ending()? {
+            Ending::Faulted(fault) => Some(fault.clone()),
+            Ending::Exited(exit) if self.unanswered().next().is_some() => {
+                let cause = "the process was terminated by `exit` before its reply";
+                Some(Fault::standard("missingReply", cause).raised_at(program.describe(*exit)))
+            }
+            Ending::Exited(_) | Ending::Completed => None,
+        }
+    }
+
+    /// Whether it ended in a `missingReply`, which the senders of those requests have been told.
+    pub fn has_told_its_fault(&self) -> bool {
+        matches!(&self.ending, Some(Ending::Faulted(fault)) if fault.name() == missing_reply().name())
+    }
+
+    /// Ends it from outside. No handler runs.
+    pub fn abort(&mut self, cause: Fault) {
+        self.end(Ending::Faulted(cause));
+    }
+
+    /// The correlation keys that it holds.
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
     }
 
     /// The frame that waits for `ticket`, if one still does.
@@ -124,34 +164,45 @@ impl Instance {
     }
 
     #[inline]
-    pub(super) fn issue_ticket(&mut self, frame: FrameId) -> Ticket {
+    pub(super) fn next_serial(&mut self) -> u64 {
         self.last_serial += 1;
-        self.frames[frame].state = State::Waiting(self.last_serial);
-        Ticket { frame, serial: self.last_serial }
+        self.last_serial
     }
 
     #[inline]
-    pub(super) fn add_frame(
-        &mut self,
-        parent: Option<FrameId>,
-        at: ActivityId,
-        scope_run: Option<ScopeRunId>,
-    ) -> FrameId {
-        let frame = self.frames.acquire();
-        self.frames[frame] = Frame { parent, at, scope_run, state: State::Starting };
-        frame
+    pub(super) fn issue_ticket(&mut self, frame: FrameId) -> Ticket {
+        let serial = self.next_serial();
+        self.frames[frame].state = State::Waiting(serial);
+        Ticket { frame, serial }
     }
 
-    #[inline]
-    pub(super) fn remove_frame(&mut self, frame: FrameId) {
-        self.frames[frame].state = State::Vacant;
-        self.frames.release(frame);
+    pub(super) fn emit(&mut self, effect: Effect) {
+        self.outbox.push_back(effect);
+        self.has_chores = true;
+    }
+
+    /// The run of `scope` that `from` lies in.
+    #[inline(always)]
+    pub(super) fn find_run(&self, mut from: Option<ScopeRunId>, scope: ActivityId) -> Option<ScopeRunId> {
+        while self.scope_runs[from?].scope != scope {
+            from = self.scope_runs[from?].parent;
+        }
+        from
+    }
+
+    /// The run of a scope that the compiler found around the frame's activity.
+    #[inline(always)]
+    pub(super) fn run_around(&self, frame: FrameId, scope: ActivityId) -> ScopeRunId {
+        let run = self.find_run(self.frames[frame].scope_run, scope);
+        run.expect("the compiler resolves names only in enclosing scopes")
     }
 
     #[inline]
     pub(super) fn end(&mut self, ending: Ending) {
         self.ready.clear();
         self.yielded.clear();
+        self.listeners.clear();
+        self.awaiting_isolation.clear();
         self.ending = Some(ending);
     }
 
@@ -162,19 +213,30 @@ impl Instance {
         self.scope_runs.release_all();
         self.ready.clear();
         self.yielded.clear();
+        self.dormant.clear();
+        self.listeners.clear();
         self.open_requests.clear();
-        self.ending = None;
-    }
-}
-
-impl Default for Frame {
-    fn default() -> Self {
-        Self { parent: None, at: ActivityId::PROCESS, scope_run: None, state: State::Vacant }
+        (self.isolated, self.ending) = (None, None);
+        let waiting = self.buffer.len() + self.awaiting_isolation.len() + self.awaiting_links.len();
+        if self.has_chores || waiting + self.keys.len() > 0 {
+            *self = Self { last_serial: self.last_serial, ..Self::default() };
+        }
     }
 }
 
 impl Default for ScopeRun {
     fn default() -> Self {
-        Self { scope: ActivityId::PROCESS, parent: None, values: Vec::new() }
+        Self {
+            scope: ActivityId::PROCESS,
+            parent: None,
+            values: Vec::new(),
+            links: Vec::new(),
+            phase: Phase::Running,
+            is_doomed: false,
+            fault: None,
+            completed: Vec::new(),
+            moment: 0,
+            next_to_compensate: None,
+        }
     }
 }

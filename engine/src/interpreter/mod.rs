@@ -1,40 +1,81 @@
 //! The one interpreter. A step takes an [`Instance`] and one [`Event`], and gives [`Effect`]s.
 //! It reads no clock and does no I/O; a driver carries the effects out.
 
+mod alarms;
 mod arena;
 mod assign;
 mod assign_records;
+mod compensation;
+mod correlation;
+mod endpoints;
+mod faults;
+mod flow;
 mod for_each;
+mod frames;
+mod functions;
+mod inbound;
 mod instance;
 mod machine;
-mod messaging;
+mod outbound;
 mod pipelet;
+mod prospects;
 mod rewrite;
 mod scope;
+mod termination;
 #[cfg(test)]
 mod tests;
+mod time;
 mod variables;
 
+use jiff::Timestamp;
+use pipelet_api::Text;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
+pub use correlation::Key;
 pub use instance::{Ending, Instance, Ticket};
 pub use machine::{Observer, Step};
+pub(crate) use prospects::{Destination, route};
+pub use time::Due;
 
 use crate::{ActivityId, Endpoint, Fault, Handle, Handles, Message};
 
-/// Names a request that waits for a reply. The driver chooses it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Names a message that was sent to an instance, for its reply. The driver chooses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RequestId(pub u64);
+
+/// The endpoints that a message is for: one operation, on each partner link that its port serves.
+pub type Address = SmallVec<[Endpoint; 4]>;
+
+/// What routing needs to know of a message.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Label {
+    pub request: RequestId,
+    pub address: Address,
+    /// Its value for each correlation set that an inbound activity at that address uses.
+    pub keys: Vec<Key>,
+}
+
+/// A message for an instance.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub label: Label,
+    pub message: Message,
+}
 
 /// Something that happens to an instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
-    /// The message of the program's start activity. It begins the instance anew.
-    Start { request: RequestId, message: Message },
+    /// A message for one of the program's start activities. It begins the instance anew.
+    Start(Delivery),
+    /// A later message. The instance keeps it until an activity takes it.
+    Deliver(Delivery),
     /// The answer to [`Effect::CallPipelet`]: the resulting records, with failed ones still in place.
     PipeletReturned { ticket: Ticket, records: Handles, failures: Vec<(Handle, Fault)> },
     /// The answer to [`Effect::Invoke`]. A one-way operation is answered with an empty message.
     PartnerAnswered { ticket: Ticket, answer: Result<Message, Fault> },
+    /// The answer to [`Effect::SetTimer`], with the time that it was due.
+    TimerFired { ticket: Ticket, due: Timestamp },
     /// Lets an instance that [has yielded](Instance::has_yielded) go on.
     Resume,
 }
@@ -48,15 +89,40 @@ pub enum Effect {
         activity: ActivityId,
         records: Handles,
     },
+    /// `address` is one that an `assign` has put in the place of the deployed one.
     Invoke {
         ticket: Ticket,
         endpoint: Endpoint,
+        address: Option<Text>,
         message: Message,
     },
     /// With `is_last`, the instance will do nothing more but end.
     Reply {
         request: RequestId,
-        message: Message,
+        answer: Result<Message, Fault>,
         is_last: bool,
     },
+    SetTimer {
+        ticket: Ticket,
+        due: Due,
+    },
+    /// The answer to an earlier effect is no longer wanted. An instance that ends wants none.
+    Cancel(Ticket),
 }
+
+/// The few things that a step must ask as it runs. The defaults suit an instance that is alone.
+pub trait Surroundings {
+    /// Makes the instance the holder of a key, unless another is.
+    fn claim(&self, _: &Key) -> bool {
+        true
+    }
+
+    fn release(&self, _: &Key) {}
+
+    /// Whether a style sheet may go on.
+    fn has_time(&self) -> bool {
+        true
+    }
+}
+
+impl Surroundings for () {}

@@ -2,7 +2,7 @@
 
 use millrace_xml::xpath::number_to_string;
 
-use super::instance::FrameId;
+use super::frames::FrameId;
 use super::variables::uninitialised;
 use super::{Effect, Step};
 use crate::data::Datum;
@@ -38,16 +38,18 @@ impl Step<'_> {
         failures: Vec<(Handle, Fault)>,
     ) -> Result<(), Fault> {
         let kind = &self.program.activity(self.instance.frames[frame].at).kind;
-        if let Kind::Pipelet(PipeletCall { input, output: Some(output), .. }) = kind {
+        let Kind::Pipelet(call) = kind else { return Ok(()) };
+        if let PipeletCall { input, output: Some(output), .. } = &**call {
             if input != output {
                 *self.datum_mut(frame, output.id) = self.variables(frame).get(input.id).clone();
             }
             self.render(frame, output.records, records);
         }
-        if !failures.is_empty() {
-            return self.fail_records(frame, records, failures);
+        match failures.first() {
+            None => self.go_on(frame),
+            Some((_, fault)) if call.is_caught => return Err(fault.clone()),
+            Some(_) => self.fail_records(frame, records, failures)?,
         }
-        self.go_on(frame);
         Ok(())
     }
 
@@ -68,8 +70,9 @@ impl Step<'_> {
             return Err(fault.clone());
         }
         let has_no_record_left = records.iter().all(|record| self.board.has_failed(*record));
-        let frame = if has_no_record_left { self.unwind_to_branch(frame) } else { frame };
-        self.go_on(frame);
+        if !(has_no_record_left && self.abandon_branch(frame)) {
+            self.go_on(frame);
+        }
         Ok(())
     }
 }

@@ -1,24 +1,40 @@
 //! Finds the value of a slot, and shows it to XPath.
 
+use std::sync::Arc;
+
+use millrace_xml::Document;
 use millrace_xml::xpath::{Environment, NodeSet, Value};
 
 use super::Step;
-use super::arena::Arena;
-use super::instance::{FrameId, ScopeRun, ScopeRunId};
+use super::frames::FrameId;
+use super::instance::ScopeRunId;
 use crate::data::{Datum, RecordList, RecordNode, View};
-use crate::program::{Position, Shape, Shortcut, SlotId};
-use crate::{Blackboard, Fault, Handle, Program};
+use crate::program::{Position, Shortcut, SlotId};
+use crate::{Blackboard, Fault, Handle, Program, Shape};
 
 /// The variables that one frame can see.
 #[derive(Clone, Copy)]
 pub(super) struct Variables<'a> {
-    program: &'a Program,
-    scope_runs: &'a Arena<ScopeRun>,
-    innermost: Option<ScopeRunId>,
+    step: &'a Step<'a>,
+    frame: FrameId,
     stand_in: Option<(SlotId, &'a Datum)>,
 }
 
 impl<'a> Variables<'a> {
+    #[inline(always)]
+    pub(super) fn program(self) -> &'a Program {
+        self.step.program
+    }
+
+    /// Keeps a tree for as long as the expression's value may be used.
+    pub(super) fn keep(self, document: Arc<Document>) -> &'a Document {
+        self.step.scratch.push_get(document)
+    }
+
+    pub(super) fn has_time(self) -> bool {
+        self.step.surroundings.has_time()
+    }
+
     /// The same, but that `slot` reads as `datum` while it is unset.
     pub(super) fn standing_in(self, slot: SlotId, datum: &'a Datum) -> Self {
         Self { stand_in: Some((slot, datum)), ..self }
@@ -26,21 +42,14 @@ impl<'a> Variables<'a> {
 
     #[inline(always)]
     fn locate(self, slot: SlotId) -> (ScopeRunId, usize) {
-        let slot = self.program.slot(slot);
-        let mut run = self.innermost;
-        loop {
-            let id = run.expect("the compiler resolves variables only in enclosing scopes");
-            if self.scope_runs[id].scope == slot.scope {
-                return (id, slot.offset);
-            }
-            run = self.scope_runs[id].parent;
-        }
+        let slot = self.program().slot(slot);
+        (self.step.instance.run_around(self.frame, slot.scope), slot.offset)
     }
 
     #[inline]
     pub(super) fn get(self, slot: SlotId) -> &'a Datum {
         let (run, offset) = self.locate(slot);
-        match (&self.scope_runs[run].values[offset], self.stand_in) {
+        match (&self.step.instance.scope_runs[run].values[offset], self.stand_in) {
             (Datum::Unset, Some((unset, datum))) if unset == slot => datum,
             (datum, _) => datum,
         }
@@ -50,7 +59,7 @@ impl<'a> Variables<'a> {
     #[inline]
     pub(super) fn read(self, slot: SlotId) -> Result<&'a Datum, Fault> {
         match self.get(slot) {
-            Datum::Unset => Err(uninitialised(self.program, slot)),
+            Datum::Unset => Err(uninitialised(self.program(), slot)),
             datum => Ok(datum),
         }
     }
@@ -73,7 +82,7 @@ impl<'a> Environment<'a> for Variables<'a> {
         let slot = SlotId(variable);
         Ok(match self.read(slot)? {
             Datum::Counter(counter) => Value::Number(f64::from(*counter)),
-            Datum::Simple(text) => match self.program.slot(slot).shape {
+            Datum::Simple(text) => match self.program().slot(slot).shape {
                 Shape::Boolean => Value::Boolean(matches!(text.trim(), "true" | "1")),
                 // `xsd:float` has exponents and `INF`, which XPath's own numbers lack.
                 Shape::Number => Value::Number(text.trim().parse().unwrap_or(f64::NAN)),
@@ -89,9 +98,13 @@ impl<'a> Environment<'a> for Variables<'a> {
         })
     }
 
+    fn call(&self, function: u32, arguments: Vec<Value<'a, View<'a>>>) -> Result<Value<'a, View<'a>>, Fault> {
+        self.apply(&self.program().functions[function as usize], arguments)
+    }
+
     #[inline(always)]
     fn look_up(&self, shortcut: u32) -> Result<Option<View<'a>>, Fault> {
-        let Shortcut { list, position, element, key } = &self.program.shortcuts[shortcut as usize];
+        let Shortcut { list, position, element, key } = &self.program().shortcuts[shortcut as usize];
         let Datum::Records(list) = self.read(*list)? else { return Ok(None) };
         let position = match *position {
             Position::Constant(position) => position,
@@ -105,8 +118,7 @@ impl<'a> Environment<'a> for Variables<'a> {
 impl Step<'_> {
     #[inline]
     pub(super) fn variables(&self, frame: FrameId) -> Variables<'_> {
-        let innermost = self.instance.frames[frame].scope_run;
-        Variables { program: self.program, scope_runs: &self.instance.scope_runs, innermost, stand_in: None }
+        Variables { step: self, frame, stand_in: None }
     }
 
     /// A slot's value, and beside it the blackboard, which the value may refer to.

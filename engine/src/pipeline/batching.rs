@@ -1,5 +1,5 @@
 use super::Pipeline;
-use crate::program::{Copy, Kind, Position};
+use crate::program::{Copy, Kind, Payload, Position};
 
 impl Pipeline {
     /// Whether some pipelet would see the records of a call together. If none would, batching gains nothing.
@@ -13,11 +13,7 @@ impl Pipeline {
     /// Whether an expression reads the record at a fixed position of the received list, as `rec:Record[1]` does.
     pub fn reads_a_fixed_record(&self) -> bool {
         let main = &self.processes[0].program;
-        let is_received = |list| {
-            main.activities
-                .iter()
-                .any(|activity| matches!(&activity.kind, Kind::Receive { parts, .. } if parts.contains(list)))
-        };
+        let is_received = |list| main.inbounds().any(|(_, inbound)| inbound.payload.parts.contains(list));
         main.shortcuts
             .iter()
             .any(|shortcut| matches!(shortcut.position, Position::Constant(_)) && is_received(&shortcut.list))
@@ -26,19 +22,33 @@ impl Pipeline {
     /// Whether a call with many records gives just what one call for each would. That holds when no
     /// expression can look at a record, and every pipelet's manifest says `perRecord`.
     pub fn treats_records_independently(&self) -> bool {
-        self.processes.iter().all(|process| {
+        self.processes.iter().enumerate().all(|(place, process)| {
             process.program.activities().all(|(id, activity)| match &activity.kind {
                 Kind::Empty | Kind::Exit | Kind::Sequence(_) => true,
-                Kind::Receive { .. } | Kind::Reply { .. } | Kind::Invoke { .. } => true,
-                Kind::Scope(scope) => copies_only_messages(&scope.initialisers),
-                Kind::Assign(copies) => copies_only_messages(copies),
+                Kind::Receive(receive) => receive.starts && is_whole(&receive.payload),
+                Kind::Reply(reply) => reply.fault.is_none() && is_whole(&reply.payload),
+                Kind::Invoke(invoke) => {
+                    self.route(place, invoke.endpoint).is_some()
+                        && is_whole(&invoke.request)
+                        && is_whole(&invoke.response)
+                }
+                Kind::Scope(scope) => {
+                    copies_only_messages(&scope.initialisers)
+                        && scope.catches.is_empty()
+                        && scope.termination.or(scope.compensation).is_none()
+                }
+                Kind::Assign(assign) => copies_only_messages(&assign.copies),
                 Kind::Pipelet(call) => {
                     call.index.is_none() && process.pipelet(id).is_some_and(|pipelet| pipelet.per_record)
                 }
-                Kind::If { .. } | Kind::ForEach(_) => false,
+                _ => false,
             })
         })
     }
+}
+
+fn is_whole(payload: &Payload) -> bool {
+    payload.copies.is_empty() && payload.correlations.is_empty()
 }
 
 fn copies_only_messages(copies: &[Copy]) -> bool {

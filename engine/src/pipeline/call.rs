@@ -6,11 +6,11 @@ use std::time::Duration;
 use pipelet_api::abi::{Outcomes, PipeletInstance};
 use pipelet_api::{Error, Record};
 
-use super::clock::Allowance;
+use super::clock::{Allowance, Clock};
 use crate::interpreter::{Event, Ticket};
 use crate::{ActivityId, Blackboard, Fault, Handle, Handles};
 
-pub(super) struct Call<'p> {
+pub(crate) struct Call<'p> {
     /// The calling instance, by its place in the runner.
     pub(super) caller: usize,
     pub(super) ticket: Ticket,
@@ -30,16 +30,11 @@ pub(super) enum Fate {
 }
 
 impl Call<'_> {
-    /// `places` has the place of each of `records` in the call.
-    #[inline]
-    pub(super) fn process(
-        &self,
-        records: &mut [Record],
-        places: &[usize],
-        allowance: Allowance,
-        fates: &mut Fates,
-    ) {
-        self.pipelet.process(records, &mut Collector { places, allowance, fates });
+    /// The event for a call that fails all its records alike.
+    #[cold]
+    pub(crate) fn failed(ticket: Ticket, records: Handles, fault: &Fault) -> Event {
+        let failures = records.iter().map(|record| (*record, fault.clone())).collect();
+        Event::PipeletReturned { ticket, records, failures }
     }
 
     /// The event that tells the caller the result.
@@ -54,6 +49,36 @@ impl Call<'_> {
         }
         let (records, failures) = apply(&self.records, fates, board);
         Event::PipeletReturned { ticket: self.ticket, records, failures }
+    }
+}
+
+/// `places` has the place of each of `records` in the call.
+#[inline]
+pub(super) fn process(
+    pipelet: &PipeletInstance,
+    records: &mut [Record],
+    places: &[usize],
+    allowance: Allowance,
+    fates: &mut Fates,
+) {
+    pipelet.process(records, &mut Collector { places, allowance, fates });
+}
+
+/// The resulting records and the failures of a call that has a timeout to itself. The error is that timeout.
+pub(crate) fn call_alone(
+    pipelet: &PipeletInstance,
+    records: &[Handle],
+    board: &mut Blackboard,
+    timeout: Duration,
+) -> Result<(Handles, Vec<(Handle, Fault)>), Fault> {
+    let (clock, account) = (Clock::new(timeout), [Handle::FIRST]);
+    let mut loan = Loan::take(records, board, |board, record| !board.has_failed(record));
+    loan.process(pipelet, clock.allowance(&account));
+    let fates = loan.give_back(records, board);
+    if clock.allowance(&account).time_left().is_zero() {
+        Err(Fault::timeout(timeout))
+    } else {
+        Ok(apply(records, fates, board))
     }
 }
 
@@ -122,33 +147,31 @@ pub(super) struct Loan {
 impl Loan {
     /// Takes each record once, if it `is_wanted`.
     pub(super) fn take(
-        call: &Call<'_>,
+        handles: &[Handle],
         board: &mut Blackboard,
         is_wanted: impl Fn(&Blackboard, Handle) -> bool,
     ) -> Self {
         let mut seen = HashSet::new();
-        let is_new = |place: &usize| call.records.len() == 1 || seen.insert(call.records[*place]);
-        let places: Vec<_> = (0..call.records.len())
-            .filter(|place| is_wanted(board, call.records[*place]))
-            .filter(is_new)
-            .collect();
-        let records = places.iter().map(|place| std::mem::take(&mut board[call.records[*place]])).collect();
+        let is_new = |place: &usize| handles.len() == 1 || seen.insert(handles[*place]);
+        let places: Vec<_> =
+            (0..handles.len()).filter(|place| is_wanted(board, handles[*place])).filter(is_new).collect();
+        let records = places.iter().map(|place| std::mem::take(&mut board[handles[*place]])).collect();
         Self { places, records, fates: Fates::new() }
     }
 
-    pub(super) fn process(&mut self, call: &Call<'_>, allowance: Allowance) {
-        let size = if call.pipelet.takes_batches() { self.records.len().max(1) } else { 1 };
+    pub(super) fn process(&mut self, pipelet: &PipeletInstance, allowance: Allowance) {
+        let size = if pipelet.takes_batches() { self.records.len().max(1) } else { 1 };
         for (records, places) in self.records.chunks_mut(size).zip(self.places.chunks(size)) {
             if allowance.time_left().is_zero() {
                 break;
             }
-            call.process(records, places, allowance, &mut self.fates);
+            process(pipelet, records, places, allowance, &mut self.fates);
         }
     }
 
-    pub(super) fn give_back(self, call: &Call<'_>, board: &mut Blackboard) -> Fates {
+    pub(super) fn give_back(self, handles: &[Handle], board: &mut Blackboard) -> Fates {
         for (place, record) in self.places.into_iter().zip(self.records) {
-            board[call.records[place]] = record;
+            board[handles[place]] = record;
         }
         self.fates
     }

@@ -1,17 +1,27 @@
 //! Makes pipelet calls, here or on idle cores, and keeps their time.
 
 use std::slice;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::call::{Call, Fates, Loan};
+use super::call::{Call, Fates, Loan, process};
 use super::clock::Clock;
 use super::parallel::{self, Costs};
 use super::profile::Profile;
 use super::{Cores, Grouping, Pipeline};
+use crate::interpreter::Surroundings;
 use crate::{ActivityId, Blackboard, Fault, Handle};
 
 /// The one account of records that were asked for as one call.
 const WHOLE_CALL: Handle = Handle::FIRST;
+
+/// When a style sheet must stop.
+pub(super) struct Deadline(pub(super) Option<Instant>);
+
+impl Surroundings for Deadline {
+    fn has_time(&self) -> bool {
+        self.0.is_none_or(|deadline| Instant::now() < deadline)
+    }
+}
 
 /// Each error here is a timeout of the whole call.
 pub(super) struct Dispatcher<'p> {
@@ -40,6 +50,11 @@ impl<'p> Dispatcher<'p> {
     #[inline]
     pub(super) fn is_live(&self, board: &Blackboard, record: Handle) -> bool {
         !board.has_failed(record) && self.overdue.iter().all(|(origin, _)| *origin != board.origin(record))
+    }
+
+    /// What a call of records that were asked for together has left.
+    pub(super) fn time_left(&self) -> Duration {
+        self.clock.allowance(&[WHOLE_CALL]).time_left()
     }
 
     /// Books the time that the engine itself has taken. Independent records never loop, so there it is negligible.
@@ -71,7 +86,8 @@ impl<'p> Dispatcher<'p> {
         for (place, &record) in call.records.iter().enumerate() {
             if self.is_live(board, record) {
                 let (account, known_fates) = ([self.account(board, record)], fates.len());
-                call.process(
+                process(
+                    call.pipelet,
                     slice::from_mut(&mut board[record]),
                     &[place],
                     self.clock.allowance(&account),
@@ -86,13 +102,13 @@ impl<'p> Dispatcher<'p> {
     }
 
     fn call_together(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
-        let mut loan = Loan::take(call, board, |board, record| self.is_live(board, record));
+        let mut loan = Loan::take(&call.records, board, |board, record| self.is_live(board, record));
         let mut accounts: Vec<_> =
             loan.places.iter().map(|place| self.account(board, call.records[*place])).collect();
         accounts.sort_unstable();
         accounts.dedup();
-        loan.process(call, self.clock.allowance(&accounts));
-        let fates = loan.give_back(call, board);
+        loan.process(call.pipelet, self.clock.allowance(&accounts));
+        let fates = loan.give_back(&call.records, board);
         let is_overdue = !accounts.is_empty() && self.charge(&accounts, call.process, call.activity)?;
         Ok(if is_overdue { Fates::new() } else { fates })
     }
@@ -148,9 +164,8 @@ impl<'p> Dispatcher<'p> {
         if !self.clock.charge(accounts) {
             return Ok(false);
         }
-        let cause =
-            format!("the call took longer than pipeline.timeout, which is {:?}", self.pipeline.timeout);
-        let fault = Fault::engine("timeout", cause)
+        let fault = self.pipeline.processes[0]
+            .timeout_fault()
             .raised_at(self.pipeline.processes[process].program.describe(activity));
         if self.grouping == Grouping::Together {
             return Err(fault);

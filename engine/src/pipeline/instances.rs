@@ -2,24 +2,37 @@
 
 use std::collections::VecDeque;
 
-use super::Pipeline;
-use crate::interpreter::{Ending, Event, Instance, RequestId, Ticket};
-use crate::{Endpoint, Fault, Message};
+use slab::Slab;
+
+use super::outside::Waiter;
+use super::{Pipeline, Route};
+use crate::interpreter::{Address, Delivery, Destination, Event, Instance, Label, RequestId, route};
+use crate::{Blackboard, Fault, Message, Program};
 
 /// How deep pipelines may invoke each other. Only endless recursion comes near it.
 const DEEPEST_INVOCATION: usize = 256;
 /// The place of the pipeline's own instance.
 pub(super) const MAIN: usize = 0;
+/// The request of the call itself, and of any one-way message. Others are places in [`Instances::callers`].
+pub(super) const THE_CALL: RequestId = RequestId(u64::MAX);
+const ONE_WAY: RequestId = RequestId(u64::MAX - 1);
 
 pub(super) struct Instances<'p> {
     pipeline: &'p Pipeline,
     /// Ended ones are kept for their memory.
     pub(super) running: Vec<Running>,
     free: Vec<usize>,
-    /// What has yet to be delivered, each with the place of its instance.
-    pub(super) mail: VecDeque<(usize, Mail)>,
+    pub(super) post: Post<'p>,
     yielded: VecDeque<usize>,
-    /// A fault that no caller was waiting for.
+}
+
+/// What is on its way between the instances.
+#[derive(Default)]
+pub(super) struct Post<'p> {
+    pub(super) mail: VecDeque<Mail<'p>>,
+    /// Who waits for each reply.
+    callers: Slab<Waiter>,
+    /// A fault that no invoking instance was waiting for.
     pub(super) fault: Option<Fault>,
 }
 
@@ -27,44 +40,48 @@ pub(super) struct Instances<'p> {
 pub(super) struct Running {
     pub(super) process: usize,
     pub(super) instance: Instance,
-    /// Who waits for its reply.
-    pub(super) caller: Option<(usize, Ticket)>,
     pub(super) depth: usize,
     is_queued_to_resume: bool,
 }
 
-pub(super) enum Mail {
-    To(Event),
-    /// An invoke, for which no instance has been started yet.
-    From(Invocation),
+pub(super) enum Mail<'p> {
+    /// For the instance at this place.
+    To(usize, Event),
+    /// An invoke, for which no instance has been chosen yet.
+    Invocation { from: Waiter, depth: usize, route: &'p Route, expects_reply: bool, message: Message },
+    /// A message that its instance could not take after all.
+    Stranded { process: usize, depth: usize, delivery: Delivery },
 }
 
-/// It names its process itself, since the caller may have ended by the time that it is delivered.
-pub(super) struct Invocation {
-    pub(super) ticket: Ticket,
-    pub(super) process: usize,
-    pub(super) depth: usize,
-    pub(super) endpoint: Endpoint,
-    pub(super) message: Message,
+impl Post<'_> {
+    /// Gives a request its answer. One that no instance waits for fails the call, if it is a fault.
+    pub(super) fn answer(&mut self, request: RequestId, answer: Result<Message, Fault>) {
+        match usize::try_from(request.0).ok().and_then(|place| self.callers.try_remove(place)) {
+            Some((caller, ticket)) => {
+                self.mail.push_back(Mail::To(caller, Event::PartnerAnswered { ticket, answer }))
+            }
+            None => self.fault = self.fault.take().or(answer.err()),
+        }
+    }
 }
 
 impl<'p> Instances<'p> {
     pub(super) fn new(pipeline: &'p Pipeline) -> Self {
-        let running = vec![Running::default()];
         Self {
             pipeline,
-            running,
+            running: vec![Running::default()],
             free: Vec::new(),
-            mail: VecDeque::new(),
+            post: Post::default(),
             yielded: VecDeque::new(),
-            fault: None,
         }
     }
 
-    /// Forgets whatever a call that timed out has left running.
+    /// Forgets whatever a call that was cut short has left running.
     #[cold]
-    pub(super) fn abandon_all(&mut self) {
-        *self = Self { fault: self.fault.take(), ..Self::new(self.pipeline) };
+    pub(super) fn abandon_all(&mut self, cause: Fault) {
+        let fault = self.post.fault.take().unwrap_or(cause);
+        *self = Self::new(self.pipeline);
+        self.post.fault = Some(fault);
     }
 
     /// Whether no invoked process is still running.
@@ -73,13 +90,29 @@ impl<'p> Instances<'p> {
         self.free.len() + 1 == self.running.len()
     }
 
+    #[inline]
+    pub(super) fn have_all_ended(&self) -> bool {
+        self.has_only_main() && self.running[MAIN].instance.ending().is_some()
+    }
+
     /// The next event, with the place of the instance that is to take it.
     #[inline]
-    pub(super) fn next_event(&mut self) -> Option<(usize, Event)> {
-        Some(match self.mail.pop_front()? {
-            (to, Mail::To(event)) => (to, event),
-            (from, Mail::From(invocation)) => self.invoke(from, invocation),
-        })
+    pub(super) fn next_event(&mut self, board: &Blackboard) -> Option<(usize, Event)> {
+        loop {
+            match self.post.mail.pop_front()? {
+                Mail::To(to, event) => return Some((to, event)),
+                unrouted => {
+                    if let Some(routed) = self.dispatch(unrouted, board) {
+                        return Some(routed);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_yielded(&self) -> bool {
+        !self.yielded.is_empty()
     }
 
     /// The instance that yielded first.
@@ -90,64 +123,95 @@ impl<'p> Instances<'p> {
         Some(next)
     }
 
-    /// Takes note of an instance that has just yielded or ended.
+    /// Takes note of an instance whose step is over.
     #[inline]
     pub(super) fn settle(&mut self, index: usize) {
-        let running = &mut self.running[index];
-        let fault = match running.instance.ending() {
-            None => {
-                if running.instance.has_yielded()
-                    && !std::mem::replace(&mut running.is_queued_to_resume, true)
-                {
-                    self.yielded.push_back(index);
-                }
-                return;
+        let Running { process, instance, depth, is_queued_to_resume } = &mut self.running[index];
+        let program = &self.pipeline.processes[*process].program;
+        for delivery in instance.take_stranded(program) {
+            self.post.mail.push_back(Mail::Stranded { process: *process, depth: *depth, delivery });
+        }
+        if instance.ending().is_none() {
+            if instance.has_yielded() && !std::mem::replace(is_queued_to_resume, true) {
+                self.yielded.push_back(index);
             }
-            Some(Ending::Faulted(fault)) => Some(fault.clone()),
-            Some(Ending::Exited(exit)) if running.instance.unanswered().next().is_some() => {
-                let exit = self.pipeline.processes[running.process].program.describe(*exit);
-                Some(
-                    Fault::standard("missingReply", "the process ran `exit` before its reply")
-                        .raised_at(exit),
-                )
-            }
-            Some(Ending::Exited(_) | Ending::Completed) => None,
-        };
-        match (running.caller.take(), fault) {
-            (Some((caller, ticket)), Some(fault)) => self.mail.push_back(answer(caller, ticket, Err(fault))),
-            (None, Some(fault)) => drop(self.fault.get_or_insert(fault)),
-            (_, None) => {}
+            return;
+        }
+        if let Some(fault) = instance.last_word(program) {
+            let mut unanswered = instance.unanswered().peekable();
+            let nobody =
+                unanswered.peek().is_none().then_some(ONE_WAY).filter(|_| !instance.has_told_its_fault());
+            unanswered.chain(nobody).for_each(|request| self.post.answer(request, Err(fault.clone())));
         }
         if index != MAIN {
             self.free.push(index);
         }
     }
 
-    fn invoke(&mut self, caller: usize, invocation: Invocation) -> (usize, Event) {
-        let Invocation { ticket, process, depth, endpoint, message } = invocation;
-        let (from, depth) = (&self.pipeline.processes[process], depth + 1);
+    #[inline(never)]
+    fn dispatch(&mut self, mail: Mail<'p>, board: &Blackboard) -> Option<(usize, Event)> {
+        let (from, depth, route, expects_reply, message) = match mail {
+            Mail::To(to, event) => return Some((to, event)),
+            Mail::Invocation { from, depth, route, expects_reply, message } => {
+                (from, depth, route, expects_reply, message)
+            }
+            Mail::Stranded { process, depth, delivery } => {
+                let request = delivery.label.request;
+                return self
+                    .deliver(process, depth, delivery)
+                    .map_err(|fault| self.post.answer(request, Err(fault)))
+                    .ok();
+            }
+        };
+        let caller = RequestId(self.post.callers.insert(from) as u64);
+        let program = &self.pipeline.processes[route.process].program;
+        let delivered =
+            delivery(program, if expects_reply { caller } else { ONE_WAY }, &route.address, message, board)
+                .and_then(|delivery| self.deliver(route.process, depth + 1, delivery));
+        match &delivered {
+            Ok(_) if expects_reply => {}
+            Ok(_) => self.post.answer(caller, Ok(Message::default())),
+            Err(fault) => self.post.answer(caller, Err(fault.clone())),
+        }
+        delivered.ok()
+    }
+
+    fn deliver(&mut self, process: usize, depth: usize, delivery: Delivery) -> Result<(usize, Event), Fault> {
+        let (program, label) = (&self.pipeline.processes[process].program, &delivery.label);
+        if program.converses() {
+            let all = self.running.iter().enumerate().filter(|(_, running)| running.process == process);
+            let live = all
+                .map(|(index, running)| (index, &running.instance))
+                .filter(|(_, instance)| instance.ending().is_none());
+            let holders: Vec<_> = live
+                .clone()
+                .filter(|(_, instance)| label.keys.iter().any(|key| instance.keys().contains(key)))
+                .collect();
+            if let Destination::Running(index) = route(program, label, &holders, live)? {
+                return Ok((index, Event::Deliver(delivery)));
+            }
+        }
         if depth > DEEPEST_INVOCATION {
             let cause = format!("pipelines invoke each other more than {DEEPEST_INVOCATION} deep");
-            return (
-                caller,
-                Event::PartnerAnswered { ticket, answer: Err(Fault::engine("recursionLimit", cause)) },
-            );
+            return Err(Fault::engine("recursionLimit", cause));
         }
         let index = self.free.pop().unwrap_or_else(|| {
             self.running.push(Running::default());
             self.running.len() - 1
         });
-        let expects_reply = from.program.operation(endpoint).output.is_some();
-        let callee = &mut self.running[index];
-        callee.process = from.partner(endpoint).expect("deployment binds every invoke");
-        (callee.caller, callee.depth) = (Some((caller, ticket)).filter(|_| expects_reply), depth);
-        if !expects_reply {
-            self.mail.push_back(answer(caller, ticket, Ok(Message::default())));
-        }
-        (index, Event::Start { request: RequestId(0), message })
+        (self.running[index].process, self.running[index].depth) = (process, depth);
+        Ok((index, Event::Start(delivery)))
     }
 }
 
-pub(super) fn answer(caller: usize, ticket: Ticket, answer: Result<Message, Fault>) -> (usize, Mail) {
-    (caller, Mail::To(Event::PartnerAnswered { ticket, answer }))
+#[inline]
+pub(super) fn delivery(
+    program: &Program,
+    request: RequestId,
+    address: &Address,
+    message: Message,
+    board: &Blackboard,
+) -> Result<Delivery, Fault> {
+    let keys = program.keys_of(address, |place| message.0[place].to_datum(board))?;
+    Ok(Delivery { label: Label { request, address: Address::from_slice(address), keys }, message })
 }

@@ -53,14 +53,16 @@ pub(super) fn process(
     helpers: usize,
     allowance: Allowance,
 ) -> Vec<(Fates, Duration)> {
-    let lend = |call| (Loan::take(call, board, |board, record| !board.has_failed(record)), Duration::ZERO);
+    let lend = |call: &Call| {
+        (Loan::take(&call.records, board, |board, record| !board.has_failed(record)), Duration::ZERO)
+    };
     let mut loans: Vec<_> = calls.iter().map(lend).collect();
     let queue = Mutex::new(calls.iter().zip(&mut loans));
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let work = || {
         while let Some((call, (loan, time))) = next() {
             let start = Instant::now();
-            loan.process(call, allowance);
+            loan.process(call.pipelet, allowance);
             *time = start.elapsed();
         }
     };
@@ -71,5 +73,5 @@ pub(super) fn process(
         }
         work();
     });
-    calls.iter().zip(loans).map(|(call, (loan, time))| (loan.give_back(call, board), time)).collect()
+    calls.iter().zip(loans).map(|(call, (loan, time))| (loan.give_back(&call.records, board), time)).collect()
 }

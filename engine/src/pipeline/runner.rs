@@ -1,14 +1,18 @@
 //! Makes calls of a pipeline, one after another, on one thread.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use pipelet_api::Record;
 
 use super::call::Call;
-use super::dispatcher::Dispatcher;
-use super::instances::{Instances, Invocation, MAIN, Mail, Running, answer};
+use super::dispatcher::{Deadline, Dispatcher};
+use super::instances::{Instances, MAIN, Mail, Running, THE_CALL, delivery};
+use super::outside::{Arrival, Outside};
 use super::profile::{ActivityTime, Profile};
 use super::{Cores, Pipeline};
-use crate::interpreter::{Effect, Event, RequestId, Step};
-use crate::{Blackboard, Fault, Handle, Handles, Message, Part};
+use crate::interpreter::{Effect, Event, Step};
+use crate::{Blackboard, Fault, Handle, Handles, Message, Parcel, Part, PartnerCall};
 
 /// Why the records of a call are together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +25,22 @@ pub enum Grouping {
 }
 
 /// A record that did not reach the reply.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct RecordFailure {
     /// The place in the call of the input record that it is, or was made from.
     pub input: usize,
     pub id: Option<String>,
     pub fault: Fault,
+}
+
+impl RecordFailure {
+    pub(crate) fn of(record: Handle, fault: &Fault, board: &Blackboard) -> Self {
+        Self {
+            input: board.origin(record).index(),
+            id: board[record].id().map(Into::into),
+            fault: fault.clone(),
+        }
+    }
 }
 
 /// Takes each record of the reply, with the place of the input record that it came from.
@@ -40,6 +54,8 @@ pub struct Runner<'p> {
     dispatcher: Dispatcher<'p>,
     /// The pipelet calls that parallel branches wait for.
     waiting: Vec<Call<'p>>,
+    /// Made by a call that needs it.
+    outside: Option<Box<Outside>>,
 }
 
 impl<'p> Runner<'p> {
@@ -50,6 +66,7 @@ impl<'p> Runner<'p> {
             instances: Instances::new(pipeline),
             dispatcher: Dispatcher::new(pipeline, cores, grouping),
             waiting: Vec::new(),
+            outside: None,
         }
     }
 
@@ -71,65 +88,130 @@ impl<'p> Runner<'p> {
         records: impl IntoIterator<Item = Record>,
         results: Results<'_>,
     ) -> Vec<RecordFailure> {
-        let mut handles = Handles::new();
-        records.into_iter().for_each(|record| handles.push(self.board.add_input(record)));
-        let input_count = handles.len();
-        self.dispatcher.restart();
-        let message = Message([Part::CallId, Part::Records(handles)].into());
-        if let Err(timeout) = self.run(Event::Start { request: RequestId(0), message }, results) {
-            self.instances.fault.get_or_insert(timeout);
-            self.instances.abandon_all();
-            self.waiting.clear();
-        }
+        let input_count = self.run_call(records, results);
         let all_is_well = self.board.failures().is_empty()
             && self.dispatcher.overdue.is_empty()
-            && self.instances.fault.is_none();
+            && self.instances.post.fault.is_none();
         let failures = if all_is_well { Vec::new() } else { self.take_failures(input_count) };
         self.board.clear();
         failures
     }
 
-    /// The error is a timeout of the whole call.
-    fn run(&mut self, start: Event, results: Results<'_>) -> Result<(), Fault> {
-        let (mut to, mut event) = (MAIN, start);
+    /// Like [`call`](Self::call), but a fault that ends the call is the error, and not each record's failure.
+    pub(crate) fn call_whole(
+        &mut self,
+        records: Vec<Record>,
+        results: Results<'_>,
+    ) -> Result<Vec<RecordFailure>, Fault> {
+        let input_count = self.run_call(records, results);
+        let outcome = match self.instances.post.fault.take() {
+            Some(fault) => Err(fault.detached(&self.board)),
+            None => Ok(self.take_failures(input_count)),
+        };
+        self.board.clear();
+        outcome
+    }
+
+    /// Gives the number of records.
+    #[inline]
+    fn run_call(&mut self, records: impl IntoIterator<Item = Record>, results: Results<'_>) -> usize {
+        let mut handles = Handles::new();
+        records.into_iter().for_each(|record| handles.push(self.board.add_input(record)));
+        let input_count = handles.len();
+        self.dispatcher.restart();
+        if let Err(cause) = self.run(Message([Part::CallId, Part::Records(handles)].into()), results) {
+            self.instances.abandon_all(cause);
+            self.waiting.clear();
+        }
+        self.outside = None;
+        input_count
+    }
+
+    /// The error cuts the whole call short.
+    fn run(&mut self, message: Message, results: Results<'_>) -> Result<(), Fault> {
+        let main = &self.pipeline.processes[MAIN].program;
+        let start = delivery(main, THE_CALL, &self.pipeline.address, message, &self.board)?;
+        let (mut to, mut event) = (MAIN, Event::Start(start));
         loop {
             self.step(to, event, results)?;
-            while self.instances.mail.is_empty() && !self.waiting.is_empty() {
-                self.call_waiting()?;
-            }
-            (to, event) = if let Some(next) = self.instances.next_event() {
-                next
-            } else if let Some(next) = self.instances.next_to_resume() {
-                (next, Event::Resume)
-            } else {
-                return Ok(());
+            (to, event) = loop {
+                if let Some(next) = self.instances.next_event(&self.board) {
+                    break next;
+                } else if !self.waiting.is_empty() {
+                    self.call_waiting()?;
+                } else if self.instances.have_all_ended() {
+                    return Ok(());
+                } else if let Some(next) = self.wait()? {
+                    break next;
+                }
             };
             self.dispatcher.check_time()?;
+        }
+    }
+
+    /// The next event from outside or, if there is none yet, for an instance that has yielded.
+    #[inline(never)]
+    fn wait(&mut self) -> Result<Option<(usize, Event)>, Fault> {
+        let can_resume = self.instances.has_yielded()
+            && !self.outside.as_ref().is_some_and(|outside| outside.is_backed_up());
+        let patience = if can_resume { Duration::ZERO } else { self.dispatcher.time_left() };
+        let is_awaited = |(index, ticket): (usize, _)| self.instances.running[index].instance.awaits(ticket);
+        match self.outside.as_mut().and_then(|outside| outside.next(patience, is_awaited)) {
+            Some(((index, ticket), Arrival::Timer(due))) => {
+                Ok(Some((index, Event::TimerFired { ticket, due })))
+            }
+            Some(((index, ticket), Arrival::Answer(answer))) => {
+                let answer = answer
+                    .map(|parcel| parcel.unload(|record| self.board.add_derived(record, Handle::FIRST)));
+                Ok(Some((index, Event::PartnerAnswered { ticket, answer })))
+            }
+            None if can_resume => Ok(self.instances.next_to_resume().map(|index| (index, Event::Resume))),
+            None if self.outside.as_ref().is_some_and(|outside| outside.is_expecting()) => {
+                self.dispatcher.check_time().map(|()| None)
+            }
+            None => Err(Fault::engine(
+                "noSender",
+                "a process waits for a message that nothing in this call sends",
+            )),
         }
     }
 
     #[inline(always)]
     fn step(&mut self, index: usize, event: Event, results: Results<'_>) -> Result<(), Fault> {
         let running_alone = self.instances.has_only_main();
-        let Self { instances: Instances { running, mail, .. }, dispatcher, waiting, .. } = self;
-        let Running { process, instance, caller, depth, .. } = &mut running[index];
-        if instance.ending().is_some() && !matches!(event, Event::Start { .. }) {
+        let Self {
+            pipeline, instances: Instances { running, post, .. }, dispatcher, waiting, outside, ..
+        } = self;
+        let Running { process, instance, depth, .. } = &mut running[index];
+        if instance.ending().is_some() && !matches!(event, Event::Start(_)) {
             return Ok(());
         }
-        let (process, deployed) = (*process, &self.pipeline.processes[*process]);
+        let (process, deployed) = (*process, &pipeline.processes[*process]);
         if let Some(profile) = &mut dispatcher.profile {
             profile.process = process;
         }
-        let mut step = Step::new(&deployed.program, instance, &mut self.board);
+        let may_transform = !deployed.program.functions.is_empty();
+        let deadline =
+            Deadline(may_transform.then(|| Instant::now().checked_add(dispatcher.time_left())).flatten());
+        let mut step = Step::new(&deployed.program, instance, &mut self.board, &deadline);
         step.accept(event);
         while let Some(effect) = step.next_effect(&mut dispatcher.profile) {
             match effect {
                 Effect::CallPipelet { ticket, activity, records } => {
-                    let pipelet =
-                        &deployed.pipelet(activity).expect("deployment configures every pipelet").instance;
-                    let call = Call { caller: index, ticket, process, activity, pipelet, records };
+                    let Some(pipelet) = deployed.pipelet(activity) else {
+                        step.accept(Call::failed(ticket, records, &deployed.missing_pipelet(activity)));
+                        continue;
+                    };
+                    let call = Call {
+                        caller: index,
+                        ticket,
+                        process,
+                        activity,
+                        pipelet: &pipelet.instance,
+                        records,
+                    };
                     // With nothing that could run beside it, the call need not wait for company.
-                    if step.instance.is_settled() && waiting.is_empty() && mail.is_empty() {
+                    if step.instance.is_settled() && waiting.is_empty() && post.mail.is_empty() {
                         let fates = dispatcher.call(&call, step.board)?;
                         let returned = call.into_event(fates, step.board);
                         step.accept(returned);
@@ -137,20 +219,44 @@ impl<'p> Runner<'p> {
                         waiting.push(call);
                     }
                 }
-                Effect::Invoke { ticket, endpoint, message } => {
-                    mail.push_back((
-                        index,
-                        Mail::From(Invocation { ticket, process, depth: *depth, endpoint, message }),
-                    ));
+                Effect::Reply { request: THE_CALL, answer: Ok(message), is_last } => {
+                    dispatcher.profile.as_mut().map(Profile::pause);
+                    let is_final = is_last && running_alone && post.mail.is_empty();
+                    hand_over(message.records(), is_final, step.board, dispatcher, results);
                 }
-                Effect::Reply { message, is_last, .. } => match caller.take() {
-                    Some((caller, ticket)) => mail.push_back(answer(caller, ticket, Ok(message))),
-                    None => {
-                        dispatcher.profile.as_mut().map(Profile::pause);
-                        let is_final = is_last && running_alone && mail.is_empty();
-                        hand_over(message.records(), is_final, step.board, dispatcher, results);
-                    }
-                },
+                Effect::Reply { request, answer, .. } => post.answer(request, answer),
+                Effect::Invoke { ticket, endpoint, address: None, message }
+                    if let Some(route) = pipeline.route(process, endpoint) =>
+                {
+                    let expects_reply = deployed.program.operation(endpoint).signature.output.is_some();
+                    post.mail.push_back(Mail::Invocation {
+                        from: (index, ticket),
+                        depth: *depth,
+                        route,
+                        expects_reply,
+                        message,
+                    });
+                }
+                Effect::Invoke { ticket, endpoint, address, message } => {
+                    let (caller, parcel) = (Arc::clone(deployed), Parcel::of(&message, step.board));
+                    let call = PartnerCall {
+                        caller,
+                        endpoint,
+                        reassigned: address,
+                        parcel,
+                        time_left: dispatcher.time_left(),
+                    };
+                    outside
+                        .get_or_insert_with(|| Outside::new(&pipeline.partners))
+                        .call((index, ticket), call);
+                }
+                Effect::SetTimer { ticket, due } => {
+                    outside
+                        .get_or_insert_with(|| Outside::new(&pipeline.partners))
+                        .set_timer((index, ticket), due);
+                }
+                // What is no longer awaited is dropped when its turn comes.
+                Effect::Cancel(_) => {}
             }
         }
         dispatcher.profile.as_mut().map(Profile::pause);
@@ -163,7 +269,10 @@ impl<'p> Runner<'p> {
         self.waiting.retain(|call| self.instances.running[call.caller].instance.awaits(call.ticket));
         let fates = self.dispatcher.call_all(&self.waiting, &mut self.board)?;
         for (call, fates) in self.waiting.drain(..).zip(fates) {
-            self.instances.mail.push_back((call.caller, Mail::To(call.into_event(fates, &mut self.board))));
+            self.instances
+                .post
+                .mail
+                .push_back(Mail::To(call.caller, call.into_event(fates, &mut self.board)));
         }
         Ok(())
     }
@@ -171,14 +280,10 @@ impl<'p> Runner<'p> {
     /// A fault that ended the call fails each input that has not failed already.
     #[cold]
     fn take_failures(&mut self, input_count: usize) -> Vec<RecordFailure> {
-        let failure = |record: Handle, fault: &Fault| RecordFailure {
-            input: self.board.origin(record).index(),
-            id: self.board[record].id().map(Into::into),
-            fault: fault.clone(),
-        };
+        let failure = |record: Handle, fault: &Fault| RecordFailure::of(record, fault, &self.board);
         let own = self.board.failures().iter().chain(&self.dispatcher.overdue);
         let mut failures: Vec<_> = own.map(|(record, fault)| failure(*record, fault)).collect();
-        if let Some(fault) = self.instances.fault.take() {
+        if let Some(fault) = self.instances.post.fault.take() {
             let lost = self.board.handles().take(input_count).filter(|input| !self.board.has_failed(*input));
             failures.extend(lost.map(|input| failure(input, &fault)));
         }

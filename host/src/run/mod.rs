@@ -9,15 +9,18 @@ mod profile;
 mod worker;
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::thread;
 
-use millrace_engine::{Catalogue, Configuration, Cores, Grouping, Pipeline};
+use millrace_engine::{Catalogue, Configuration, Cores, Deployer, Grouping, Pipeline, is_process_file};
 use millrace_ingest::{Feed, in_multiples_of, in_order};
 use pipelet_api::json::{Attachments, RecordWriter};
 
 use crate::bundles::Registry;
 use crate::cli::RunOptions;
-use crate::services::Environment;
+use crate::services::{Environment, Permissions};
+use crate::settings::Settings;
+use crate::soap::SoapClient;
 use crate::{HostError, Verdict, messages};
 use delivery::Delivery;
 use profile::Profile;
@@ -27,7 +30,7 @@ use worker::{Job, Worker};
 const AUTOMATIC_BULK_SIZE: usize = 64;
 
 pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostError> {
-    let environment = Environment::new(registry, &options.data)?;
+    let environment = Environment::new(registry, &options.data, Permissions::All)?;
     let pipeline = deploy(options, &registry.catalogue(&environment.host))?;
     let processed = Delivery::open(
         &options.output,
@@ -46,22 +49,23 @@ pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostErr
 
 fn deploy(options: &RunOptions, catalogue: &dyn Catalogue) -> Result<Pipeline, HostError> {
     let file = &options.pipeline;
-    let is_name = options.config.is_some()
-        && !file.is_file()
-        && !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bpel"));
+    let is_name = options.config.is_some() && !file.is_file() && !is_process_file(file);
     let configuration = match &options.config {
         Some(folder) => Configuration::in_folder(folder),
         None if file.is_dir() => return Err(HostError::PipelineIsFolder(file.clone())),
         None if !file.exists() => return Err(HostError::NoPipeline(file.clone())),
         None => Configuration::around_file(file),
     };
-    let configuration = configuration.map_err(messages::lines).map_err(|()| HostError::NotDeployed)?;
-    let mut diagnostics = Vec::new();
+    let configuration =
+        configuration.inspect_err(messages::diagnostic).map_err(|_| HostError::NotDeployed)?;
+    let partners =
+        Arc::new(SoapClient::new(Settings::in_folder(options.config.as_deref().or(file.parent()))?.limits));
+    let mut deployer = Deployer::new(&configuration, catalogue);
     let pipeline = match is_name {
-        true => Pipeline::deploy_named(&file.to_string_lossy(), &configuration, catalogue, &mut diagnostics),
-        false => Pipeline::deploy_file(file, &configuration, catalogue, &mut diagnostics),
+        true => deployer.pipeline_named(&file.to_string_lossy(), partners),
+        false => deployer.pipeline_in(file, partners),
     };
-    configuration.warnings().iter().chain(&diagnostics).for_each(messages::lines);
+    configuration.diagnostics().iter().chain(&deployer.diagnostics).for_each(messages::diagnostic);
     pipeline.ok_or(HostError::NotDeployed)
 }
 

@@ -6,7 +6,7 @@ mod scan;
 mod write;
 
 pub use read::{JsonError, Problem, parse};
-pub use record::{Attachments, RecordWriter, parse_record, parse_record_in};
+pub use record::{Attachments, RecordWriter, into_record, parse_record, parse_record_in};
 pub(crate) use scan::number_length;
 pub use write::write;
 

@@ -9,7 +9,7 @@ use base64::write::EncoderWriter;
 
 use super::read::{JsonError, Problem, parse_object};
 use super::write::{close, write_entry, write_text};
-use crate::{Record, Text, Value};
+use crate::{Map, Record, Text, Value};
 
 /// Reads a record. An `_attachments` map of name to base64 becomes its attachments.
 pub fn parse_record(json: &Text, nesting_limit: usize) -> Result<Record, JsonError> {
@@ -26,6 +26,14 @@ pub fn parse_record_in(text: &Text, part: Range<usize>, nesting_limit: usize) ->
     let Some(Value::Map(_)) = attributes.get(Record::ATTACHMENTS) else { return Ok(attributes.into()) };
     let offset = text[part].find(Record::ATTACHMENTS).unwrap_or_default();
     decode_attachments(attributes.into()).ok_or(JsonError { problem: Problem::Attachment, offset })
+}
+
+/// The record that a JSON object stands for. `None` if its `_attachments` map holds anything but base64.
+pub fn into_record(attributes: Map) -> Option<Record> {
+    match attributes.get(Record::ATTACHMENTS) {
+        Some(Value::Map(_)) => decode_attachments(attributes.into()),
+        _ => Some(attributes.into()),
+    }
 }
 
 fn decode_attachments(mut record: Record) -> Option<Record> {

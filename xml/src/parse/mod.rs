@@ -46,8 +46,11 @@ impl Document {
 
     /// Parses text, whatever encoding it declares.
     pub fn parse_str(text: &str) -> Result<Self, ParseError> {
-        let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-        parse_decoded(text, &Limits::default())
+        Self::parse_str_with(text, &Limits::default())
+    }
+
+    pub fn parse_str_with(text: &str, limits: &Limits) -> Result<Self, ParseError> {
+        parse_decoded(text.strip_prefix('\u{FEFF}').unwrap_or(text), limits)
     }
 }
 

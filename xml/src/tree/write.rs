@@ -1,6 +1,6 @@
 //! Writing a tree as XML text.
 
-use super::{Builder, NodeRef};
+use super::{Builder, Document, NodeRef};
 use crate::lexical::is_xml_char;
 use crate::walk::{Edge, walk};
 use crate::{Name, Node, NodeKind};
@@ -19,16 +19,21 @@ pub fn to_xml<'a, N: Node<'a>>(node: N) -> String {
     } else {
         builder.copy(node);
     }
-    let document = builder.finish();
+    builder.finish().to_xml()
+}
 
-    let mut writer = Writer::default();
-    for edge in walk(document.root()) {
-        match edge {
-            Edge::Enter(node) => writer.enter(node),
-            Edge::Leave(node) => writer.leave(node),
+impl Document {
+    /// Like [`to_xml`] on its root, without a copy.
+    pub fn to_xml(&self) -> String {
+        let mut writer = Writer::default();
+        for edge in walk(self.root()) {
+            match edge {
+                Edge::Enter(node) => writer.enter(node),
+                Edge::Leave(node) => writer.leave(node),
+            }
         }
+        writer.xml
     }
-    writer.xml
 }
 
 #[derive(Default)]

@@ -1,0 +1,158 @@
+//! Binds each role of each partner link: by `deploy.xml` if it says, and else by name and port type.
+
+use millrace_xml::QName;
+
+use super::descriptor::Binding;
+use super::process::{Callee, Offer, Partner};
+use super::{Configuration, Located};
+use crate::names::PROC;
+use crate::program::{Kind, PartnerLink, PartnerLinkId};
+use crate::{Diagnostic, Port, Problem, Program, Role};
+
+pub(super) struct Binder<'a> {
+    pub(super) configuration: &'a Configuration,
+    pub(super) located: &'a Located<'a>,
+    /// Processes that are in no file of the configuration.
+    pub(super) other_names: &'a [String],
+    pub(super) diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Binder<'_> {
+    /// It also tells the program the address of each role.
+    pub(super) fn bind(&mut self, program: &mut Program) -> (Vec<Partner>, Vec<Offer>) {
+        let ports = self.ports(program);
+        let (mut partners, mut offers) = (Vec::new(), Vec::<Offer>::new());
+        for id in (0..program.partner_links.len() as u32).map(PartnerLinkId) {
+            let link = program.partner_link(id);
+            let provided = self.ports_for(program, link, Role::Mine, &ports).unwrap_or_else(|error| {
+                self.diagnostics.push(error);
+                Vec::new()
+            });
+            let provided: Vec<_> = provided.into_iter().filter(|port| port.service.is_some()).collect();
+            let partner = self
+                .partner(program, id, &ports)
+                .map_err(|error| self.diagnostics.push(error))
+                .ok()
+                .flatten();
+            let used = provided.iter().copied().chain(partner.iter().flat_map(|partner| &partner.port));
+            self.diagnostics.extend(used.filter_map(|port| program.definitions.check_is_literal(port).err()));
+            for port in &provided {
+                match offers
+                    .iter_mut()
+                    .find(|offer| (&offer.port.service, &offer.port.name) == (&port.service, &port.name))
+                {
+                    Some(offer) => offer.links.push(link.name.clone()),
+                    None => offers.push(Offer { port: (*port).clone(), links: vec![link.name.clone()] }),
+                }
+            }
+
+            let own = provided
+                .first()
+                .map_or_else(|| address_of_process(&program.name.local), |port| port.address.clone());
+            let link = &mut program.partner_links[id.0 as usize];
+            link.mine.iter_mut().for_each(|side| side.address = Some(own.clone()));
+            link.partner
+                .iter_mut()
+                .for_each(|side| side.address = partner.as_ref().and_then(Partner::address));
+            partners.extend(partner);
+        }
+        (partners, offers)
+    }
+
+    /// Like ODE, it looks in all WSDL files of the deployment for a port that `deploy.xml` names.
+    fn ports(&self, program: &mut Program) -> Vec<Port> {
+        let ports = program.definitions.ports();
+        let mut named = self.located.bindings().filter(|binding| binding.service.namespace != PROC);
+        if named.all(|binding| ports.iter().any(|port| binding.names(port))) {
+            return ports;
+        }
+        for file in self.located.unit.wsdl_files() {
+            program.definitions.add_file(&file, &self.configuration.files);
+        }
+        program.definitions.ports()
+    }
+
+    /// The one that `deploy.xml` names, or else all of the role's port type.
+    fn ports_for<'p>(
+        &self,
+        program: &Program,
+        link: &PartnerLink,
+        role: Role,
+        ports: &'p [Port],
+    ) -> Result<Vec<&'p Port>, Diagnostic> {
+        let Some(side) = link.side(role) else { return Ok(Vec::new()) };
+        let Some(binding) = self.located.binding(&link.name, role) else {
+            return Ok(ports.iter().filter(|port| port.port_type == side.port_type).collect());
+        };
+        let report = |problem| self.located.unit.descriptor.report(binding, problem);
+        match ports.iter().find(|port| binding.names(port)) {
+            Some(port) if port.port_type == side.port_type => Ok(vec![port]),
+            Some(port) => Err(report(Problem::WrongPort(port.name.clone(), side.port_type.clone()))),
+            // SMILA's descriptors name services that no WSDL has.
+            None if side.port_type == QName::new(PROC, "ProcessorPortType") => Ok(Vec::new()),
+            None if program.definitions.are_incomplete => Ok(Vec::new()),
+            None => Err(report(Problem::UnknownPort(binding.service.clone(), binding.port.clone()))),
+        }
+    }
+
+    fn partner(
+        &mut self,
+        program: &Program,
+        id: PartnerLinkId,
+        ports: &[Port],
+    ) -> Result<Option<Partner>, Diagnostic> {
+        let link = program.partner_link(id);
+        let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if invoke.partner_link == id);
+        let invoke = program.activities.iter().find(|activity| invokes(&activity.kind));
+        let binding = self.located.binding(&link.name, Role::Partner);
+        let process = invoke.and_then(|_| self.callee(&link.name, binding));
+        let port = match self.ports_for(program, link, Role::Partner, ports) {
+            Ok(ports) => ports.first().copied().cloned(),
+            Err(error) if invoke.is_some() && process.is_none() => return Err(error),
+            Err(_) => None,
+        };
+        let partner = Partner { link: link.name.clone(), process, port };
+        let can_be_assigned = link.slot.is_some() && partner.port.is_some();
+        match invoke.filter(|_| {
+            partner.address().is_none() && !can_be_assigned && !program.definitions.are_incomplete
+        }) {
+            None => Ok(link.partner.as_ref().map(|_| partner)),
+            Some(invoke) => {
+                self.diagnostics.extend(self.configuration.unreadable_files());
+                let unbound =
+                    program.source.report(invoke.offset, Problem::UnboundPartner(link.name.clone()));
+                let wanted = binding.map_or(&link.name, |binding| &binding.service.local);
+                Err(unbound.suggesting(
+                    wanted,
+                    self.configuration.names().chain(self.other_names.iter().map(String::as_str)),
+                ))
+            }
+        }
+    }
+
+    fn callee(&self, link: &str, binding: Option<&Binding>) -> Option<Callee> {
+        if binding.is_some_and(|binding| !binding.is_direct) {
+            return None;
+        }
+        let provider = binding.and_then(|binding| self.configuration.provider_of(binding, self.located.unit));
+        let is_by_name = binding.is_none_or(|binding| binding.service.namespace == PROC);
+        let named = binding.map_or(link, |binding| &binding.service.local);
+        let callee = provider.or(is_by_name.then(|| Callee { name: named.into(), links: Vec::new() }))?;
+        let exists = self.other_names.contains(&callee.name)
+            || self.configuration.names().any(|name| name == callee.name);
+        exists.then_some(callee)
+    }
+}
+
+impl Partner {
+    fn address(&self) -> Option<String> {
+        let of_port =
+            self.port.as_ref().filter(|port| port.service.is_some()).map(|port| port.address.clone());
+        of_port.or_else(|| Some(address_of_process(&self.process.as_ref()?.name)))
+    }
+}
+
+/// For the endpoint reference of a role that has no port.
+fn address_of_process(name: &str) -> String {
+    format!("urn:millrace:process:{name}")
+}

@@ -1,0 +1,225 @@
+//! Checks processes, and makes them ready to run. `check`, `run` and `serve` all come through here.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::bindings::Binder;
+use super::process::{Catalogue, Pipelet, Process};
+use super::{Configuration, Located, parameters};
+use crate::compile::compile;
+use crate::element::Mistake;
+use crate::program::{Kind, PipeletCall};
+use crate::{Diagnostic, Partners, Pipeline, Problem};
+
+pub struct Deployer<'a> {
+    configuration: &'a Configuration,
+    catalogue: &'a dyn Catalogue,
+    /// All that it has found. Each process's are in the order of their files and lines.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Processes that are in no file of the configuration, and may be invoked too.
+    pub other_names: Vec<String>,
+    /// A class that no bundle provides is then only a warning, and calls fail at its activity.
+    pub awaits_classes: bool,
+}
+
+/// A process whose pipelets are not configured yet, and whether it is free of errors.
+type Checked = (Process, bool);
+
+impl<'a> Deployer<'a> {
+    pub fn new(configuration: &'a Configuration, catalogue: &'a dyn Catalogue) -> Self {
+        Self {
+            configuration,
+            catalogue,
+            diagnostics: Vec::new(),
+            other_names: Vec::new(),
+            awaits_classes: false,
+        }
+    }
+
+    /// Checks every process, those that `deploy.xml` marks as inactive too. Gives their number.
+    pub fn check_all(&mut self) -> usize {
+        let all = self.configuration.all_processes(&mut self.diagnostics);
+        self.check_together(&all);
+        all.len() + self.configuration.unreadable_files().count()
+    }
+
+    /// Checks the process in a file, with those that it calls. Gives their number.
+    pub fn check_file(&mut self, file: &Path) -> usize {
+        let main = self.attempt(self.configuration.process_in(file));
+        main.map_or(1, |main| self.check_with_callees(main).len().max(1))
+    }
+
+    /// Deploys each active process that has no error.
+    pub fn deploy_all(&mut self) -> Vec<Process> {
+        let mut all = self.configuration.all_processes(&mut self.diagnostics);
+        all.retain(Located::is_active);
+        let sound = self.check_together(&all).into_iter().filter(|(_, is_sound)| *is_sound);
+        sound.filter_map(|(process, _)| self.configure(process)).collect()
+    }
+
+    /// Deploys a pipeline that is in no file. It may import what lies beside the configuration's own.
+    pub fn deploy_text(&mut self, name: &str, definition: &str) -> Option<Process> {
+        let located = self.attempt(self.configuration.process_from_text(name, definition))?;
+        let (process, _) = self.check(&located).filter(|(_, is_sound)| *is_sound)?;
+        let refusal = match process.pipeline_address() {
+            _ if process.name() != name => Problem::OtherName(process.name().into(), name.into()),
+            None => Problem::NotAPipeline,
+            Some(_) if process.program.converses() => Problem::PostedConversation,
+            Some(_) => return self.configure(process),
+        };
+        self.diagnostics.push(located.report(refusal));
+        None
+    }
+
+    /// Deploys the pipeline in a file, with the processes that it calls.
+    pub fn pipeline_in(&mut self, file: &Path, partners: Arc<dyn Partners>) -> Option<Pipeline> {
+        let main = self.attempt(self.configuration.process_in(file))?;
+        self.pipeline(main, partners)
+    }
+
+    /// Like [`pipeline_in`](Self::pipeline_in), by the name of the process.
+    pub fn pipeline_named(&mut self, name: &str, partners: Arc<dyn Partners>) -> Option<Pipeline> {
+        let Some(main) = self.attempt(self.configuration.process_named(name, None))? else {
+            let unknown =
+                Diagnostic::in_file(self.configuration.folder(), Problem::UnknownProcess(name.into()));
+            self.diagnostics.push(unknown.suggesting(name, self.configuration.names()));
+            self.diagnostics.extend(self.configuration.unreadable_files());
+            return None;
+        };
+        self.pipeline(main, partners)
+    }
+
+    fn pipeline(&mut self, main: Located<'a>, partners: Arc<dyn Partners>) -> Option<Pipeline> {
+        let known = self.diagnostics.len();
+        let checked = self.check_with_callees(main.clone());
+        for (located, _) in checked.iter().filter(|(located, _)| !located.is_active()) {
+            self.diagnostics.push(located.report(Problem::Inactive(located.process.name.clone())));
+        }
+        let address = checked.first().and_then(|(_, main)| main.pipeline_address());
+        // Configuring may open indexes and connections, so it waits until nothing else is wrong.
+        if self.diagnostics[known..].iter().any(Diagnostic::is_error) {
+            return None;
+        }
+        let address = self.attempt(address.ok_or_else(|| main.report(Problem::NotAPipeline)))?;
+        let count = checked.len();
+        let processes = checked.into_iter().filter_map(|(_, process)| self.configure(process).map(Arc::new));
+        let processes: Vec<_> = processes.collect();
+        if processes.len() < count {
+            processes.iter().for_each(|process| drop(process.close()));
+            return None;
+        }
+        let find = |name: &str, _: &_| processes.iter().find(|process| process.name() == name).cloned();
+        Some(Pipeline::link(Arc::clone(&processes[0]), address, find, partners))
+    }
+
+    fn check_with_callees(&mut self, main: Located<'a>) -> Vec<(Located<'a>, Process)> {
+        let (mut wanted, mut checked) = (vec![main], Vec::new());
+        let mut place = 0;
+        while let Some(located) = wanted.get(place).cloned() {
+            place += 1;
+            let Some((process, _)) = self.check(&located) else { continue };
+            for (.., callee) in process.callees() {
+                if wanted.iter().all(|known| known.process.name != callee.name) {
+                    let found = self.configuration.process_named(&callee.name, Some(located.unit));
+                    wanted.extend(self.attempt(found).flatten());
+                }
+            }
+            checked.push((located, process));
+        }
+        let processes: Vec<_> = checked.iter().map(|(_, process)| process).collect();
+        processes.iter().for_each(|caller| _ = self.check_invokes(caller, &processes));
+        checked
+    }
+
+    fn check_together(&mut self, all: &[Located<'a>]) -> Vec<Checked> {
+        let checked: Vec<_> = all.iter().filter_map(|located| self.check(located)).collect();
+        let processes: Vec<_> =
+            checked.iter().filter(|(_, is_sound)| *is_sound).map(|(process, _)| process).collect();
+        let fit: Vec<_> = checked.iter().map(|(caller, _)| self.check_invokes(caller, &processes)).collect();
+        checked.into_iter().zip(fit).map(|((process, is_sound), fits)| (process, is_sound && fits)).collect()
+    }
+
+    fn check(&mut self, located: &Located<'a>) -> Option<Checked> {
+        let (source, settings, mut found) = (&located.process.source, &located.unit.settings, Vec::new());
+        let process =
+            compile(source, &self.configuration.files, &settings.filter, &mut found).map(|mut program| {
+                for activity in &program.activities {
+                    let Kind::Pipelet(call) = &activity.kind else { continue };
+                    found.extend(
+                        self.check_pipelet(call, activity.offset)
+                            .into_iter()
+                            .map(|mistake| mistake.in_source(source)),
+                    );
+                }
+                let (configuration, other_names) = (self.configuration, &self.other_names[..]);
+                let (partners, offers) =
+                    Binder { configuration, located, other_names, diagnostics: &mut found }
+                        .bind(&mut program);
+                let (pipelets, timeout) = (Vec::new(), settings.timeout);
+                let mut process = Process {
+                    program,
+                    pipelets,
+                    partners,
+                    offers,
+                    timeout,
+                    is_in_memory: located.is_in_memory(),
+                };
+                process.is_in_memory |= process.pipeline_address().is_some() && process.is_self_contained();
+                process
+            });
+        let is_sound = !found.iter().any(Diagnostic::is_error);
+        let place = |found: &Diagnostic| found.position().map(|position| (position.line, position.column));
+        found.sort_by_key(|found| (found.file() == source.path, found.file().to_owned(), place(found)));
+        self.diagnostics.append(&mut found);
+        Some((process?, is_sound))
+    }
+
+    fn check_pipelet(&self, call: &PipeletCall, offset: usize) -> Vec<Mistake> {
+        if let Some(manifest) = self.catalogue.manifest(&call.class) {
+            return parameters::check(call, manifest, offset);
+        }
+        let problem = if self.awaits_classes { Problem::AwaitedClass } else { Problem::UnknownClass };
+        vec![
+            Mistake::at(offset, problem(call.class.clone()))
+                .suggesting(&call.class, self.catalogue.classes()),
+        ]
+    }
+
+    /// Whether each of `processes` that the caller invokes receives what it is sent.
+    fn check_invokes(&mut self, caller: &Process, processes: &[&Process]) -> bool {
+        let known = self.diagnostics.len();
+        for (endpoint, operation, callee) in caller.callees() {
+            let found = processes.iter().find(|process| process.name() == callee.name);
+            let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if invoke.endpoint == endpoint);
+            if found.is_some_and(|found| found.address_for(operation, callee).is_none())
+                && let Some(invoke) =
+                    caller.program.activities.iter().find(|activity| invokes(&activity.kind))
+            {
+                let mismatch = Problem::PartnerMismatch(callee.name.clone());
+                self.diagnostics.push(caller.program.source.report(invoke.offset, mismatch));
+            }
+        }
+        self.diagnostics.len() == known
+    }
+
+    fn configure(&mut self, mut process: Process) -> Option<Process> {
+        let known = self.diagnostics.len();
+        let pipelets = process.program.activities.iter().map(|activity| {
+            let Kind::Pipelet(call) = &activity.kind else { return None };
+            let per_record = self.catalogue.manifest(&call.class)?.per_record;
+            let instance = self.catalogue.instantiate(&call.class, &call.configuration);
+            let refusal = |error| process.program.source.report(activity.offset, Problem::Pipelet(error));
+            Some(Pipelet { instance: self.attempt(instance.map_err(refusal))?, per_record })
+        });
+        process.pipelets = pipelets.collect();
+        if self.diagnostics.len() > known {
+            process.close();
+            return None;
+        }
+        Some(process)
+    }
+
+    fn attempt<T>(&mut self, outcome: Result<T, Diagnostic>) -> Option<T> {
+        outcome.map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()
+    }
+}

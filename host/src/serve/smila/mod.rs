@@ -1,0 +1,8 @@
+//! SMILA's REST API for pipelines and pipelets.
+
+pub mod pipelets;
+pub mod pipelines;
+pub mod records;
+mod shelf;
+
+pub use shelf::Shelf;
