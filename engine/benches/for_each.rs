@@ -3,9 +3,10 @@
 
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use millrace_engine::{Catalogue, Configuration, Cores, Grouping, Pipeline, Runner};
+use millrace_engine::{Catalogue, Configuration, Cores, Deployer, Fault, Grouping, Parcel, PartnerCall, Partners, Runner};
 use pipelet_api::abi::{PipeletClass, PipeletInstance};
 use pipelet_api::{Call, Error, Host, Manifest, Map, Pipelet, Record, Result, testing};
 
@@ -24,6 +25,12 @@ impl Pipelet for Nothing {
 
     fn process(&self, (): &(), _: &mut Record, _: &mut Call) -> Result<()> {
         Ok(())
+    }
+}
+
+impl Partners for Nothing {
+    fn call(&self, _: PartnerCall) -> Result<Parcel, Fault> {
+        Err(Fault::partner_failure("the loop has no partner"))
     }
 }
 
@@ -46,10 +53,10 @@ impl Catalogue for StandIns {
 
 fn main() -> Result<()> {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../bench/pipelines/loop.bpel");
-    let (configuration, mut diagnostics) = (Configuration::around_file(&file)?, Vec::new());
-    let pipeline =
-        Pipeline::deploy_file(&file, &configuration, &StandIns(MANIFEST.parse()?), &mut diagnostics);
-    let pipeline = pipeline.ok_or_else(|| Error::new(format!("{diagnostics:?}")))?;
+    let (configuration, catalogue) = (Configuration::around_file(&file)?, StandIns(MANIFEST.parse()?));
+    let mut deployer = Deployer::new(&configuration, &catalogue);
+    let pipeline = deployer.pipeline_in(&file, Arc::new(Nothing));
+    let pipeline = pipeline.ok_or_else(|| Error::new(format!("{:?}", deployer.diagnostics)))?;
     let cores = Cores::new(NonZeroUsize::MIN);
     let _busy = cores.occupy();
     let mut runner = Runner::new(&pipeline, &cores, Grouping::Together);

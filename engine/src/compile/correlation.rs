@@ -51,6 +51,9 @@ impl<'a> Compiler<'a> {
         direction: Direction,
     ) -> Read<Correlation> {
         let set = self.correlation_set(element)?;
+        if self.program.definitions.is_broken(message) {
+            return Err(consequence());
+        }
         let holder = DataType::Message(message.name.clone());
         let properties = set.properties.ok_or_else(consequence)?.into_iter().map(|(name, comparison)| {
             let alias = self.program.definitions.alias(&name, &holder);

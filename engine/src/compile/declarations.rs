@@ -296,6 +296,9 @@ impl<'a> Compiler<'a> {
             let found = roles.iter().find(|(known, _)| known == role);
             let found =
                 found.ok_or_else(|| unknown().suggesting(role, roles.iter().map(|(known, _)| &**known)))?;
+            if !self.program.definitions.has_port_type(&found.1) {
+                return Err(self.not_found(link, Violation::Undefined("port type", found.1.clone())));
+            }
             Ok(Side { port_type: found.1.clone(), address: None })
         };
         let [mine, partner] =

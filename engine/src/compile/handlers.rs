@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use millrace_xml::NodeRef;
+use millrace_xml::{Node, NodeRef};
 
 use super::Compiler;
 use super::declarations::data_type;
@@ -10,7 +10,7 @@ use super::scope::Purpose;
 use crate::element::{Element, Read};
 use crate::fault::is_exiting;
 use crate::program::{Catch, EventAlarm, Kind, Throw};
-use crate::{ActivityId, Problem, Shape, Violation};
+use crate::{ActivityId, Shape, Violation};
 
 impl<'a> Compiler<'a> {
     /// With `undoes`, a fault that no handler takes first compensates what has completed.
@@ -20,13 +20,12 @@ impl<'a> Compiler<'a> {
             list.into_iter().flat_map(|list| list.bpel_children("catch").chain(list.child("catchAll")));
         let (mut catches, mut taken) = (Vec::new(), HashSet::new());
         for element in elements {
-            let catch = self.catch(element);
-            let Some(catch) = self.attempt(catch) else { continue };
-            let faults = (catch.name.clone(), catch.variable.as_ref().map(|(declared, _)| declared.clone()));
+            let faults = ["faultName", "faultMessageType", "faultElement"].map(|name| element.qname(name).ok());
             if !taken.insert((element.local(), faults)) {
                 self.report(element, Violation::DuplicateCatch);
             }
-            catches.push(catch);
+            let catch = self.catch(element);
+            catches.extend(self.attempt(catch));
         }
         if undoes && !catches.iter().any(|catch| catch.name.is_none() && catch.variable.is_none()) {
             let owner = self.current;
@@ -138,11 +137,15 @@ impl<'a> Compiler<'a> {
         }
         let owner = owner.ok_or_else(|| element.mistake(Violation::MisplacedCompensateScope))?;
         let name = element.required("target")?;
-        let problem: Problem = match owner.named.iter().filter(|(known, _)| *known == name).max() {
-            Some(&(_, target @ Some(_))) => return Ok(Kind::Compensate { owner: owner.scope, target }),
-            Some(_) => return Err(element.mistake(Violation::TargetWithoutHandler(name.into()))),
-            None => Violation::UnknownTarget(name.into()).into(),
-        };
-        Err(element.mistake(problem).suggesting(name, owner.scope_names.iter().copied()))
+        let found = owner.named.iter().filter(|(known, _)| *known == name).max();
+        if let Some(&(_, target @ Some(_))) = found {
+            return Ok(Kind::Compensate { owner: owner.scope, target });
+        }
+        let is_target = |node: NodeRef| matches!(node.local(), "scope" | "invoke") && node.optional("name") == Some(name);
+        if found.is_none() && self.program.source.root().descendants().any(is_target) {
+            return Err(element.mistake(Violation::DistantTarget(name.into())));
+        }
+        let others = owner.scope_names.iter().copied().filter(|known| *known != name);
+        Err(element.mistake(Violation::TargetWithoutHandler(name.into())).suggesting(name, others))
     }
 }

@@ -67,7 +67,7 @@ impl<'a> Compiler<'a> {
 
     pub(super) fn reply(&mut self, element: NodeRef<'a>) -> Read<Kind> {
         let (channel, Signature { name, output, faults, .. }) = self.channel(element)?;
-        let output = output.ok_or_else(|| element.mistake(Problem::OneWay(name)))?;
+        let output = output.ok_or_else(|| element.mistake(Violation::ReplyToOneWay(name)))?;
         let (fault, message) = match element.optional_qname("faultName")? {
             None => (None, output),
             Some(named) => {
@@ -101,8 +101,11 @@ impl<'a> Compiler<'a> {
         let request = message(&signature.input, Use::REQUESTED, Direction::Request);
         let response = match &signature.output {
             Some(output) => message(output, Use::ANSWERED, Direction::Response)?,
-            None if element.has("outputVariable") || element.child("fromParts").is_some() => {
-                return Err(element.mistake(Problem::OneWay(signature.name)));
+            None if element.has("outputVariable") => {
+                return Err(element.mistake(Violation::OutputOfOneWay(signature.name)));
+            }
+            None if let Some(parts) = element.child("fromParts") => {
+                return Err(parts.mistake(Violation::PartsOfOneWay(signature.name)));
             }
             None => Payload::default(),
         };
@@ -129,7 +132,7 @@ impl<'a> Compiler<'a> {
         let named = element.optional_qname("portType")?;
         let definitions = &self.program.definitions;
         if let Some(named) =
-            named.as_ref().filter(|named| definitions.operation_names(named).next().is_none())
+            named.as_ref().filter(|named| !definitions.has_port_type(named))
         {
             self.mistakes.push(self.not_found(element, Violation::Undefined("port type", named.clone())));
         }
@@ -141,10 +144,12 @@ impl<'a> Compiler<'a> {
             self.mistakes.push(element.mistake(Violation::PortType(port_type.clone())));
         }
         let name = element.required("operation")?;
-        let signature = definitions.signature(&port_type, name).map_err(|violation| {
-            let others = definitions.operation_names(&port_type).filter(|known| *known != name);
-            self.not_found(element, violation).suggesting(name, others)
+        let (signature, violations) = definitions.signature(&port_type, name).map_err(|violation| {
+            self.not_found(element, violation).suggesting(name, definitions.operation_names(&port_type))
         })?;
+        for violation in violations {
+            self.mistakes.push(self.not_found(element, violation));
+        }
         let is_same = |known: &Operation| {
             (&known.partner_link, known.role, &known.port_type, &*known.signature.name)
                 == (&link.name, role, &port_type, name)

@@ -85,7 +85,12 @@ impl Compiler<'_> {
             Kind::Pick(branches) => branches.iter().copied().map(beginning).chain([end(*start)]).collect(),
             _ => vec![end(*start)],
         });
-        let later = graph.after(started, |_| None);
+        // The handlers of a scope that holds a start activity can run only after that.
+        let handlers = program.activities().filter_map(|(id, activity)| {
+            let Kind::Scope(scope) = &program.activity(activity.parent?).kind else { return None };
+            (scope.holds_start && scope.body != id).then_some(beginning(id))
+        });
+        let later = graph.after(started.chain(handlers), |_| None);
         let mut unchecked = Vec::from_iter(starts.first().map(|_| ActivityId::PROCESS));
         while let Some(id) = unchecked.pop() {
             let activity = program.activity(id);

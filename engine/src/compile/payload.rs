@@ -38,6 +38,9 @@ impl<'a> Compiler<'a> {
         used: Use,
         message: &MessageType,
     ) -> Read<Payload> {
+        if self.program.definitions.is_broken(message) {
+            return Err(consequence());
+        }
         let by_parts = element.child(used.list()[0]).map(|list| self.part_by_part(list, used, message));
         let Some(name) = element.optional(used.attribute) else {
             let missing = || element.mistake(Violation::NoVariable(message.name.clone(), used.attribute));
@@ -102,6 +105,7 @@ impl<'a> Compiler<'a> {
         event: NodeRef<'a>,
         message: Option<&MessageType>,
     ) -> Read<Vec<SlotId>> {
+        let message = message.filter(|message| !self.program.definitions.is_broken(message));
         let redeclared = Violation::EventVariableRedeclared;
         let whole = event.optional("variable").map(|name| {
             let declared = data_type(event, ["messageType", "element", ""], Violation::EventVariableType);

@@ -52,8 +52,6 @@ with_fixes! {
         EmptyExpression: "the expression is empty, and faults when it is reached", "write one";
         WholeMessage(String): "`{0}` is a whole message", "name one of its parts";
         NotRecords(String): "the variable `{0}` must be a proc:ProcessorMessage", "declare it with that messageType";
-        OneWay(String): "the operation `{0}` is one-way, so there is no reply",
-            "give the operation an output, or do without the reply";
         Uncorrelated: "this takes a message without correlation, so it goes to whichever instance waits longest",
             "add a `correlation`";
         Schema(String): "the schemas cannot be used to validate: {0}", "correct the schema";

@@ -52,6 +52,8 @@ impl Problem {
     pub fn rule(&self) -> Option<String> {
         match self {
             Self::Rule(violation) => Some(format!("SA{:05}", violation.number())),
+            // What the file should define is then not imported.
+            Self::MissingImport(_) => Some("SA00010".into()),
             _ => None,
         }
     }

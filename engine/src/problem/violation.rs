@@ -95,6 +95,8 @@ rules! {
     47 NoVariable(QName, &'static str): "nothing holds the message `{0}`; `{1}` is missing",
         "name a variable, or use `toParts` or `fromParts`";
     47 PartsOfEmptyMessage(QName): "the message `{0}` has no parts to copy", "remove `toParts` or `fromParts`";
+    47 PartsOfOneWay(String): "the operation `{0}` is one-way, so there are no parts to copy", "remove `fromParts`";
+    48 OutputOfOneWay(String): "the operation `{0}` is one-way, so it has no output", "remove `outputVariable`";
     48 InvokeVariable(String, QName): "the variable `{0}` must be of the message type `{1}`",
         "declare it with that messageType, or with the element of the message's only part";
     50 UncoveredPart(String): "`toParts` leaves out the part `{0}`", "add a `toPart` for it";
@@ -111,6 +113,8 @@ rules! {
         "set initiate=\"join\"";
     58 MessageVariable(String, QName): "the variable `{0}` must be of the message type `{1}`",
         "declare it with that messageType, or with the element of the message's only part";
+    58 ReplyToOneWay(String): "the operation `{0}` is one-way, so there is no reply",
+        "give the operation an `output`, or do without the reply";
     59 ReplyTwice: "`reply` has both `variable` and `toParts`", "keep one";
     60 OpenTwice(String): "an earlier request for `{0}` is still open here",
         "reply first, or give each request its own `messageExchange`";
@@ -133,10 +137,10 @@ rules! {
     73 JoinCondition: "a join condition may use only Boolean operators and the activity's own incoming links",
         "test anything else in a transition condition";
     76 CounterRedeclared(String): "`{0}` is the loop's counter, and is declared already", "rename the variable";
-    77 UnknownTarget(String): "no scope `{0}` lies directly in the scope that this handler belongs to",
+    77 DistantTarget(String): "`{0}` does not lie directly in the scope that this handler belongs to",
         "name a scope or `invoke` with no other scope in between";
     78 TargetWithoutHandler(String): "`{0}` is not a scope or `invoke` with a fault or compensation handler",
-        "give it a `compensationHandler`";
+        "name one that is, or give it a `compensationHandler`";
     79 UnreachableCompensation: "an outermost scope in a handler cannot be compensated", "remove its `compensationHandler`";
     80 EmptyFaultHandlers: "`faultHandlers` is empty", "add a `catch` or `catchAll`, or remove it";
     81 FaultVariable: "`faultVariable` goes with exactly one of `faultMessageType` and `faultElement`",

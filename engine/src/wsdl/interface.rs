@@ -86,8 +86,9 @@ impl Definitions {
         self.port_types.get(port_type).into_iter().flatten().map(|operation| operation.name.as_str())
     }
 
-    /// A fault whose message is broken is left out, and so harms only a process that names it.
-    pub(crate) fn signature(&self, port_type: &QName, name: &str) -> Result<Signature, Violation> {
+    /// It comes with what is wrong with its input and output, which then have no parts. A fault whose
+    /// message is broken is left out, and so harms only a process that names it.
+    pub(crate) fn signature(&self, port_type: &QName, name: &str) -> Result<(Signature, Vec<Violation>), Violation> {
         let operations = self.port_types.get(port_type);
         let operations = operations.ok_or_else(|| Violation::Undefined("port type", port_type.clone()))?;
         let declared = operations.iter().find(|operation| operation.name == name);
@@ -95,12 +96,24 @@ impl Definitions {
         let faults = declared.faults.iter().filter_map(|(fault, message)| {
             Some((QName::new(&port_type.namespace, fault), self.message(message).ok()?))
         });
-        Ok(Signature {
-            name: name.into(),
-            input: self.message(&declared.input)?,
-            output: declared.output.as_ref().map(|output| self.message(output)).transpose()?,
-            faults: faults.collect(),
-        })
+        let mut violations = Vec::new();
+        let mut message = |name: &QName| {
+            self.message(name).unwrap_or_else(|violation| {
+                violations.push(violation);
+                MessageType { name: name.clone(), parts: Vec::new() }
+            })
+        };
+        let (input, output) = (message(&declared.input), declared.output.as_ref().map(message));
+        Ok((Signature { name: name.into(), input, output, faults: faults.collect() }, violations))
+    }
+
+    pub(crate) fn has_port_type(&self, name: &QName) -> bool {
+        self.port_types.contains_key(name)
+    }
+
+    /// Whether a message of a [signature](Self::signature) only stands in for one that is broken.
+    pub(crate) fn is_broken(&self, message: &MessageType) -> bool {
+        message.parts.is_empty() && self.messages.get(&message.name).is_none_or(|parts| !parts.is_empty())
     }
 }
 

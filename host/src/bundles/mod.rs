@@ -12,6 +12,7 @@ use pipelet_api::abi::{HandlerClass, PipeletClass, PipeletInstance};
 use pipelet_api::{Error, Host, Manifest, Map};
 
 pub use bundle::{Described, LoadedBundle};
+pub use folders::has_extension;
 
 use crate::{HostError, messages};
 

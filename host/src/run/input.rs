@@ -5,6 +5,7 @@ use millrace_ingest::{
     CompoundLimits, Crawl, Feed, Filter, Handlers, RecordLimits, STDIN, Selection, read_record_files,
 };
 
+use crate::bundles::has_extension;
 use crate::cli::{InputOptions, RunOptions};
 use crate::{HostError, messages};
 
@@ -31,7 +32,7 @@ pub(super) fn feed(
         return Err(HostError::DocumentsFromStdin);
     }
     let holds_records = |input: &&PathBuf| {
-        input.extension().is_some_and(|extension| extension == "jsonl" || extension == "ndjson")
+        has_extension(input, &["jsonl", "ndjson"])
     };
     if let Some(input) = options.inputs.iter().find(holds_records) {
         messages::warning(format_args!(
