@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use millrace_engine::{Catalogue, Configuration, Cores, Deployer, Fault, Grouping, Parcel, PartnerCall, Partners, Runner};
+use millrace_engine::{
+    Catalogue, Configuration, Cores, Deployer, Fault, Grouping, Parcel, PartnerCall, Partners, Runner,
+};
 use pipelet_api::abi::{PipeletClass, PipeletInstance};
 use pipelet_api::{Call, Error, Host, Manifest, Map, Pipelet, Record, Result, testing};
 

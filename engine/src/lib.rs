@@ -19,6 +19,8 @@ mod problem;
 mod program;
 mod service;
 mod source;
+#[cfg(test)]
+mod tests;
 mod wsdl;
 
 pub use data::{Blackboard, Handle, Handles, Item, Message, Parcel, Part};

@@ -1,5 +1,6 @@
 //! A pipelet that does whatever a test needs to see from inside a bundle.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
@@ -41,6 +42,10 @@ enum Action {
     ShowDataFolder,
     ListMembers,
     RunUntilCancelled,
+    /// Logs that it has begun, and returns once the file at `path` exists, whatever its deadline.
+    Hang,
+    CheckPath,
+    CheckProgram,
     /// Returns only once a second thread is in the pipelet too.
     Meet,
 }
@@ -59,6 +64,7 @@ impl Pipelet for Probe {
         {
             return Ok(());
         }
+        let path = Path::new(settings.path.as_deref().unwrap_or_default());
         match settings.action {
             Action::Fail => return Err(Error::new("asked to fail")),
             Action::Panic => panic!("asked to panic"),
@@ -75,6 +81,14 @@ impl Pipelet for Probe {
                     std::thread::sleep(Duration::from_millis(1));
                 }
             }
+            Action::Hang => {
+                self.host.log(Level::Info, "hanging");
+                while !path.exists() {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+            }
+            Action::CheckPath => self.host.check_path(path)?,
+            Action::CheckProgram => self.host.check_program(path)?,
             Action::Meet => self.meet(call)?,
             Action::PanicInConfigure | Action::PanicInDrop | Action::FailToFlush | Action::LogLifeCycle => {}
         }

@@ -10,7 +10,11 @@ use base64::Engine;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use support::{Folder, Outcome, bpel};
+use support::partner::Partner;
+use support::server::Server;
+use support::{Folder, Outcome, bpel, echo};
+
+const PACKAGE: &str = "org.eclipse.smila.processing.bpel.pipelet";
 
 fn suite(path: &str) -> String {
     let root =
@@ -155,5 +159,66 @@ fn zips_give_their_members_and_other_files_pass_whole() {
         if entry["name_charset"].is_null() && !has_repeats {
             assert_eq!(outcome.column("_recordid"), ids, "{name}");
         }
+    }
+}
+
+fn serve(tree: &str) -> Server {
+    Server::start(Folder::new().copy(suite(&format!("smila/{tree}")).as_ref(), "config"))
+}
+
+#[test]
+fn all_29_pipelines_are_served() {
+    let count = |tree| {
+        let server = serve(tree);
+        assert!(!server.log().contains("error"), "{}", server.log());
+        server.get("/smila/pipeline").json()["pipelines"].as_array().unwrap().len()
+    };
+    assert_eq!(["application", "engine-tests", "pipelet-tests", "likelines"].map(count), [17, 9, 2, 1]);
+}
+
+#[test]
+fn hello_world_pipeline_calls_its_web_service() {
+    let greeting = "<h:sayHiResponse xmlns:h='http://helloworld.webservice.smila.eclipse.org/'><return>Hello SMILA</return></h:sayHiResponse>";
+    let partner = Partner::answering(200, &echo::envelope(echo::SOAP_11, greeting));
+    let folder = Folder::new();
+    let wsdl = "config/org.eclipse.smila.processing.bpel/pipelines/HelloWorldService.wsdl";
+    folder.copy(suite("smila/engine-tests/configuration").as_ref(), "config").replace_in(
+        wsdl,
+        "http://localhost:8081",
+        &partner.url,
+    );
+    let expected = merged(input(), json!({"workflow-attribute": "Hello SMILA"}));
+    assert_eq!(Server::start(&folder).process("HelloWorldPipeline", &input()).json(), expected);
+    assert!(partner.next_request().contains(">SMILA</arg0>"));
+    assert_eq!(
+        folder.run_records("HelloWorldPipeline", input().to_string(), &["--config", "config"]).records(),
+        [expected]
+    );
+}
+
+#[test]
+fn search_pipelet_pipeline() {
+    let results = engine_test("SearchPipeletPipeline", &input());
+    assert_eq!(results.len(), 3);
+    for (number, result) in results.iter().enumerate() {
+        assert_eq!(result["_recordid"], format!("key#resultResult #{number}"));
+        assert_eq!(
+            result[format!("{PACKAGE}.AddLiteralPipelet")],
+            json!(["SMILA #0", format!("SMILA #{number}")])
+        );
+    }
+}
+
+#[test]
+fn error_pipeline_deploys_and_fails_every_call() {
+    let server = serve("engine-tests");
+    server.process("ErrorPipeline", &input()).status(500).says("no bundle provides the pipelet class");
+    for mode in ["PROCESSING", "RUNTIME", "NULL_RESULT", "NULL_ID", "INVALID_ID", "TIMEOUT"] {
+        let record = merged(input(), json!({format!("{PACKAGE}.ErrorPipelet"): {"mode": mode}}));
+        server.process("ErrorPipeline", &record).status(500).says(if mode == "TIMEOUT" {
+            "pipeline.timeout"
+        } else {
+            mode
+        });
     }
 }

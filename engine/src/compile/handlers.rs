@@ -20,7 +20,8 @@ impl<'a> Compiler<'a> {
             list.into_iter().flat_map(|list| list.bpel_children("catch").chain(list.child("catchAll")));
         let (mut catches, mut taken) = (Vec::new(), HashSet::new());
         for element in elements {
-            let faults = ["faultName", "faultMessageType", "faultElement"].map(|name| element.qname(name).ok());
+            let faults =
+                ["faultName", "faultMessageType", "faultElement"].map(|name| element.qname(name).ok());
             if !taken.insert((element.local(), faults)) {
                 self.report(element, Violation::DuplicateCatch);
             }
@@ -141,7 +142,8 @@ impl<'a> Compiler<'a> {
         if let Some(&(_, target @ Some(_))) = found {
             return Ok(Kind::Compensate { owner: owner.scope, target });
         }
-        let is_target = |node: NodeRef| matches!(node.local(), "scope" | "invoke") && node.optional("name") == Some(name);
+        let is_target =
+            |node: NodeRef| matches!(node.local(), "scope" | "invoke") && node.optional("name") == Some(name);
         if found.is_none() && self.program.source.root().descendants().any(is_target) {
             return Err(element.mistake(Violation::DistantTarget(name.into())));
         }

@@ -131,9 +131,7 @@ impl<'a> Compiler<'a> {
     fn endpoint(&mut self, element: NodeRef<'a>, role: Role) -> Read<(PartnerLinkId, Endpoint)> {
         let named = element.optional_qname("portType")?;
         let definitions = &self.program.definitions;
-        if let Some(named) =
-            named.as_ref().filter(|named| !definitions.has_port_type(named))
-        {
+        if let Some(named) = named.as_ref().filter(|named| !definitions.has_port_type(named)) {
             self.mistakes.push(self.not_found(element, Violation::Undefined("port type", named.clone())));
         }
         let id = self.partner_link(element)?;

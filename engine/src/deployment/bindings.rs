@@ -102,21 +102,23 @@ impl Binder<'_> {
         ports: &[Port],
     ) -> Result<Option<Partner>, Diagnostic> {
         let link = program.partner_link(id);
-        let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if invoke.partner_link == id);
+        let Some(side) = &link.partner else { return Ok(None) };
+        let mut partner = Partner { link: link.name.clone(), port_type: side.port_type.clone(), process: None, port: None };
+        let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if partner.takes(program.operation(invoke.endpoint)));
         let invoke = program.activities.iter().find(|activity| invokes(&activity.kind));
         let binding = self.located.binding(&link.name, Role::Partner);
-        let process = invoke.and_then(|_| self.callee(&link.name, binding));
-        let port = match self.ports_for(program, link, Role::Partner, ports) {
+        partner.process = invoke.and_then(|_| self.callee(&link.name, binding));
+        partner.port = match self.ports_for(program, link, Role::Partner, ports) {
             Ok(ports) => ports.first().copied().cloned(),
-            Err(error) if invoke.is_some() && process.is_none() => return Err(error),
+            Err(error) if invoke.is_some() && partner.process.is_none() => return Err(error),
             Err(_) => None,
         };
-        let partner = Partner { link: link.name.clone(), process, port };
-        let can_be_assigned = link.slot.is_some() && partner.port.is_some();
+        let is_assigned = |other: &PartnerLink| other.name == link.name && other.slot.is_some();
+        let can_be_assigned = partner.port.is_some() && program.partner_links.iter().any(is_assigned);
         match invoke.filter(|_| {
             partner.address().is_none() && !can_be_assigned && !program.definitions.are_incomplete
         }) {
-            None => Ok(link.partner.as_ref().map(|_| partner)),
+            None => Ok(Some(partner)),
             Some(invoke) => {
                 self.diagnostics.extend(self.configuration.unreadable_files());
                 let unbound =

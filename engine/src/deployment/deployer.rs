@@ -170,6 +170,7 @@ impl<'a> Deployer<'a> {
         let is_sound = !found.iter().any(Diagnostic::is_error);
         let place = |found: &Diagnostic| found.position().map(|position| (position.line, position.column));
         found.sort_by_key(|found| (found.file() == source.path, found.file().to_owned(), place(found)));
+        found.dedup_by_key(|found| found.to_string());
         self.diagnostics.append(&mut found);
         Some((process?, is_sound))
     }

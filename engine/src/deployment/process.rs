@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use millrace_xml::QName;
 use pipelet_api::abi::PipeletInstance;
 use pipelet_api::{Manifest, Map};
 
@@ -37,6 +38,7 @@ pub(crate) struct Pipelet {
 /// Where a partner role leads.
 pub(crate) struct Partner {
     pub(crate) link: String,
+    pub(crate) port_type: QName,
     pub(crate) process: Option<Callee>,
     pub(crate) port: Option<Port>,
 }
@@ -168,8 +170,7 @@ impl Process {
     }
 
     pub(crate) fn partner(&self, endpoint: Endpoint) -> Option<&Partner> {
-        let link = &self.program.operation(endpoint).partner_link;
-        self.partners.iter().find(|partner| partner.link == *link)
+        self.partners.iter().find(|partner| partner.takes(self.program.operation(endpoint)))
     }
 
     /// Each operation that it invokes on another process, with that process.
@@ -204,6 +205,12 @@ impl Process {
             Some(PipeletError { activity: self.program.describe(id).to_string(), action, cause })
         });
         failures.collect()
+    }
+}
+
+impl Partner {
+    pub(super) fn takes(&self, operation: &Operation) -> bool {
+        operation.role == Role::Partner && operation.partner_link == self.link && operation.port_type == self.port_type
     }
 }
 

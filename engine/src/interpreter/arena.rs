@@ -43,6 +43,11 @@ impl<T: Default> Arena<T> {
         }
     }
 
+    #[cfg(test)]
+    pub(super) fn in_use(&self) -> usize {
+        self.values.len() - self.free.len()
+    }
+
     /// Every place, released or not.
     pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
         self.values.iter()

@@ -24,17 +24,16 @@ impl Step<'_> {
     /// Forgets a run, with all that it could still have compensated.
     #[inline]
     pub(super) fn release(&mut self, run: ScopeRunId) {
-        let state = &self.instance.scope_runs[run];
-        if !state.completed.is_empty() || !self.instance.keys.is_empty() {
-            self.release_holdings(run);
+        if !self.instance.keys.is_empty() {
+            self.release_keys(run);
         }
+        self.release_completed(run);
         self.instance.scope_runs[run].values.clear();
         self.instance.scope_runs.release(run);
     }
 
-    #[inline(never)]
-    fn release_holdings(&mut self, run: ScopeRunId) {
-        self.release_keys(run);
+    #[inline]
+    pub(super) fn release_completed(&mut self, run: ScopeRunId) {
         while let Some(inner) = self.instance.scope_runs[run].completed.pop() {
             self.release(inner);
         }

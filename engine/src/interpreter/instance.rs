@@ -150,6 +150,12 @@ impl Instance {
         &self.keys
     }
 
+    /// How many frames and scope runs it holds.
+    #[cfg(test)]
+    pub(crate) fn size(&self) -> (usize, usize) {
+        (self.frames.in_use(), self.scope_runs.in_use())
+    }
+
     /// The frame that waits for `ticket`, if one still does.
     #[inline]
     pub(super) fn holder_of(&self, ticket: Ticket) -> Option<FrameId> {

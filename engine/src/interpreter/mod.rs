@@ -22,8 +22,6 @@ mod prospects;
 mod rewrite;
 mod scope;
 mod termination;
-#[cfg(test)]
-mod tests;
 mod time;
 mod variables;
 

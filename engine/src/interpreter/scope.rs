@@ -142,7 +142,7 @@ impl Step<'_> {
         if self.instance.isolated == Some(frame) {
             (self.instance.isolated, self.instance.has_chores) = (None, true);
         }
-        let Some(parent) = parent else { return };
+        let Some(parent) = parent else { return self.release_completed(run) };
         self.hand_requests_up(run, parent);
         if is_kept { self.install(run, parent) } else { self.release(run) }
     }

@@ -88,7 +88,11 @@ impl Definitions {
 
     /// It comes with what is wrong with its input and output, which then have no parts. A fault whose
     /// message is broken is left out, and so harms only a process that names it.
-    pub(crate) fn signature(&self, port_type: &QName, name: &str) -> Result<(Signature, Vec<Violation>), Violation> {
+    pub(crate) fn signature(
+        &self,
+        port_type: &QName,
+        name: &str,
+    ) -> Result<(Signature, Vec<Violation>), Violation> {
         let operations = self.port_types.get(port_type);
         let operations = operations.ok_or_else(|| Violation::Undefined("port type", port_type.clone()))?;
         let declared = operations.iter().find(|operation| operation.name == name);

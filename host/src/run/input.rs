@@ -31,9 +31,7 @@ pub(super) fn feed(
     if options.inputs.iter().any(|input| input.as_os_str() == STDIN) {
         return Err(HostError::DocumentsFromStdin);
     }
-    let holds_records = |input: &&PathBuf| {
-        has_extension(input, &["jsonl", "ndjson"])
-    };
+    let holds_records = |input: &&PathBuf| has_extension(input, &["jsonl", "ndjson"]);
     if let Some(input) = options.inputs.iter().find(holds_records) {
         messages::warning(format_args!(
             "{} is taken as one document; to read its records, add --records",

@@ -76,10 +76,10 @@ impl Admission {
                 }
             };
             let (sender, answer) = oneshot::channel();
-            self.threads.run(move || {
+            self.threads.run(Box::new(move || {
                 job(sender);
                 drop(permit);
-            });
+            }));
             answer.await.map_err(|_| Refusal::internal("the call ended without an answer"))
         };
         timeout(patience, call).await.unwrap_or_else(|_| Err(Fault::timeout(patience).into()))

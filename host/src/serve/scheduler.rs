@@ -1,7 +1,13 @@
 //! The threads and timers that the engine borrows.
+//!
+//! Waking a thread costs more than most jobs, so jobs queue up and one thread takes them in turn.
+//! Any job may block, though, so one that has to wait gets a thread of its own.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
-use std::time::Duration;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use millrace_engine::{Alarm, Job, Scheduler};
 use tokio::runtime::Handle;
@@ -9,25 +15,95 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::messages;
 
+/// When no job has begun for this long, the threads at work are busy with slow ones.
+const SLOW: Duration = Duration::from_micros(500);
+/// How often the queue is looked at, and so about the longest that a job waits.
+const ROUND: Duration = Duration::from_millis(1);
+
 #[derive(Clone)]
-pub struct Threads {
+pub struct Threads(Arc<Shared>);
+
+struct Shared {
     runtime: Handle,
-    jobs: TaskTracker,
+    workers: TaskTracker,
+    queue: Mutex<Queue>,
+}
+
+struct Queue {
+    jobs: VecDeque<Job>,
+    /// How many jobs have ever begun.
+    begun: usize,
+    last_progress: Instant,
+    workers: usize,
+    /// Those of the workers that have yet to take their first job.
+    starting: usize,
+    is_watched: bool,
 }
 
 impl Threads {
     pub fn new(runtime: Handle) -> Self {
-        Self { runtime, jobs: TaskTracker::new() }
+        let queue = Queue { jobs: VecDeque::new(), begun: 0, last_progress: Instant::now(), workers: 0, starting: 0, is_watched: false };
+        Self(Arc::new(Shared { runtime, workers: TaskTracker::new(), queue: Mutex::new(queue) }))
     }
 
-    pub fn run(&self, job: impl FnOnce() + Send + 'static) {
-        self.jobs.spawn_blocking_on(job, &self.runtime);
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn run(&self, job: Job) {
+        let mut queue = self.queue();
+        queue.jobs.push_back(job);
+        if queue.workers == 0 || (queue.starting == 0 && queue.last_progress.elapsed() > SLOW) {
+            self.add_workers(queue, 1);
+        } else if !std::mem::replace(&mut queue.is_watched, true) {
+            drop(queue);
+            self.0.runtime.spawn(self.clone().watch());
+        }
+    }
+
+    fn add_workers(&self, mut queue: MutexGuard<'_, Queue>, count: usize) {
+        (queue.workers, queue.starting) = (queue.workers + count, queue.starting + count);
+        drop(queue);
+        for threads in std::iter::repeat_n(self, count).cloned() {
+            self.0.workers.spawn_blocking_on(move || threads.work(), &self.0.runtime);
+        }
+    }
+
+    fn work(&self) {
+        let mut queue = self.queue();
+        queue.starting -= 1;
+        while let Some(job) = queue.jobs.pop_front() {
+            (queue.begun, queue.last_progress) = (queue.begun + 1, Instant::now());
+            drop(queue);
+            // A panic has been printed, and must cost only its own job.
+            let _ = catch_unwind(AssertUnwindSafe(job));
+            queue = self.queue();
+        }
+        queue.workers -= 1;
+    }
+
+    /// Adds a worker for each job that has waited a whole round, for as long as any job waits.
+    async fn watch(self) {
+        let mut queued_before = 0_usize;
+        loop {
+            {
+                let mut queue = self.queue();
+                if queue.jobs.is_empty() {
+                    queue.is_watched = false;
+                    return;
+                }
+                let overdue = queued_before.saturating_sub(queue.begun + queue.starting);
+                queued_before = queue.begun + queue.jobs.len();
+                self.add_workers(queue, overdue);
+            }
+            tokio::time::sleep(ROUND).await;
+        }
     }
 
     /// Until no job is left. A timer that has not fired is none.
     pub async fn drain(&self) {
-        self.jobs.close();
-        self.jobs.wait().await;
+        self.0.workers.close();
+        self.0.workers.wait().await;
     }
 }
 
@@ -38,7 +114,7 @@ impl Scheduler for Threads {
 
     fn after(&self, delay: Duration, job: Job) -> Alarm {
         let threads = self.clone();
-        Box::new(AbortOnDropHandle::new(self.runtime.spawn(async move {
+        Box::new(AbortOnDropHandle::new(self.0.runtime.spawn(async move {
             tokio::time::sleep(delay).await;
             threads.run(job);
         })))

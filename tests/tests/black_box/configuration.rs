@@ -55,7 +55,7 @@ fn a_blinded_condition_draws_a_warning() {
     let outcome = folder.run_records("Route2.b-c_d", RECORD, &["--config", "."]);
     assert_eq!(
         outcome.lines_starting("warning"),
-        ["warning: `record.filter` hides the attribute `hidden` from this expression; add it to the filter"]
+        ["warning: `record.filter` hides the attribute `hidden` from this expression"]
     );
 }
 

@@ -9,39 +9,16 @@ fn refused(body: &str, message: &str) {
 }
 
 #[test]
-fn what_cannot_be_run_yet_is_refused_by_name() {
-    for activity in [
-        "flow",
-        "while",
-        "repeatUntil",
-        "pick",
-        "wait",
-        "throw",
-        "rethrow",
-        "compensate",
-        "compensateScope",
-        "validate",
-    ] {
-        refused(&when("false()", &format!("<{activity}/>")), &format!("cannot run `{activity}` yet"));
-    }
-    for part in [
-        "faultHandlers",
-        "eventHandlers",
-        "compensationHandler",
-        "terminationHandler",
-        "correlationSets",
-        "targets",
-        "sources",
-    ] {
-        refused(&format!("<scope><empty/><{part}/></scope>"), &format!("cannot run `{part}` yet"));
-    }
-    refused("<assign validate='yes'/>", "`assign` with validate=\"yes\"");
-    refused("<scope isolated='yes'><empty/></scope>", "`scope` with isolated=\"yes\"");
+fn what_is_not_supported_is_refused_by_name() {
+    refused("<assign><extensionAssignOperation/></assign>", "does not support `extensionAssignOperation`");
+    refused(
+        "<empty xmlns:o='http://www.apache.org/ode/type/extension' o:route='all'/>",
+        "Apache ODE's attribute `route`",
+    );
     refused(
         "<extensionActivity><x:listen xmlns:x='urn:x'/></extensionActivity>",
         "the extension activity `{urn:x}listen`",
     );
-    refused(&RECEIVE.replace("yes", "no"), "a `receive` without createInstance");
     refused(INVOKE_SUB, "the partner link `Sub` leads to no process here");
 }
 
@@ -58,7 +35,9 @@ fn a_typo_gets_the_nearest_name() {
         &pipelet("HtmlToTxt", &[]),
         "did you mean `org.eclipse.smila.processing.pipelets.HtmlToTextPipelet`?",
     );
-    run(&pipelet("SetValue", &[("overwite", "true")]), "{}", &[]).status(0).says("did you mean `overwrite`?");
+    run(&pipelet("SetValue", &[("outputAttribute", "a"), ("value", "1"), ("overwite", "true")]), "{}", &[])
+        .status(0)
+        .says("did you mean `overwrite`?");
 }
 
 #[test]
@@ -132,10 +111,7 @@ fn a_bad_declaration_is_refused() {
     refused(&variable("name='a'"), "error[SA00025]");
     refused(&variable("name='a' type='xsd:itn'"), "error[SA00010]");
     refused(&scope(&"<variable name='a' type='xsd:int'/>".repeat(2), "<empty/>"), "error[SA00023]");
-    refused(
-        "<if><condition>1</condition><empty/><empty/></if>",
-        "`if` holds more than one activity; put them in a `sequence`",
-    );
+    refused("<if><condition>1</condition><empty/><empty/></if>", "`if` holds more than one activity");
 }
 
 #[test]
@@ -152,7 +128,7 @@ fn the_process_itself_must_be_a_pipeline() {
     };
     refused(pipeline("My Pipeline", ""), "`My Pipeline` is no pipeline name");
     refused(process("P", "<empty/>"), "error[SA00015]");
-    refused(process("P", &format!("<sequence><empty/>{RECEIVE}</sequence>")), "error[SA00015]");
+    refused(process("P", &format!("<sequence><empty/>{RECEIVE}</sequence>")), "error[SA00056]");
     refused("<process name='P'/>".into(), "the root element must be");
     refused(pipeline("P", "<if>"), "not well-formed XML");
 }

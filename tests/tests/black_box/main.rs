@@ -6,6 +6,7 @@ mod support;
 
 mod assign;
 mod bundles;
+mod check;
 mod configuration;
 mod control;
 mod deployment_errors;
@@ -14,5 +15,7 @@ mod docs;
 mod documents;
 mod failures;
 mod output;
+mod partners;
 mod records;
+mod serve;
 mod variables;

@@ -3,10 +3,14 @@
 
 pub mod bpel;
 pub mod build;
+pub mod echo;
+pub mod partner;
+pub mod server;
 
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use serde_json::Value;
@@ -20,8 +24,9 @@ pub fn example(name: &str) -> String {
     repository().join("examples").join(name).to_str().unwrap().into()
 }
 
+#[derive(Clone)]
 pub struct Folder {
-    root: TempDir,
+    root: Arc<TempDir>,
     binary: PathBuf,
 }
 
@@ -31,7 +36,7 @@ impl Folder {
     }
 
     pub fn with_binary(binary: PathBuf) -> Self {
-        Self { root: TempDir::new().unwrap(), binary }
+        Self { root: Arc::new(TempDir::new().unwrap()), binary }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -54,6 +59,24 @@ impl Folder {
             entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
+    }
+
+    /// Copies a folder with all in it to `name`.
+    pub fn copy(&self, folder: &Path, name: &str) -> &Self {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let target = format!("{name}/{}", entry.file_name().to_str().unwrap());
+            if entry.path().is_dir() {
+                self.copy(&entry.path(), &target)
+            } else {
+                self.write(&target, fs::read(entry.path()).unwrap())
+            };
+        }
+        self
+    }
+
+    pub fn replace_in(&self, name: &str, old: &str, new: &str) -> &Self {
+        assert!(self.read(name).contains(old), "{name} has no `{old}`");
+        self.write(name, self.read(name).replace(old, new))
     }
 
     /// Copies a built library to `name`.

@@ -104,14 +104,13 @@ fn from_query(query: &str) -> Record {
     for (key, text) in form_urlencoded::parse(query.as_bytes()) {
         if ![ALL, WITH_ATTACHMENTS].contains(&(&key, &text)) {
             let text = Text::from(&*text);
-            match json::parse(&text, 1) {
-                Ok(typed @ (Value::Long(_) | Value::Decimal(_) | Value::Boolean(_)))
-                    if text.trim() == &*text && key != Record::ID =>
-                {
-                    record.add(&*key, typed)
-                }
-                _ => record.add(&*key, text),
-            }
+            let typed = json::parse(&text, 1).ok().filter(|typed| {
+                matches!(typed, Value::Long(_) | Value::Decimal(_) | Value::Boolean(_))
+                    && json::to_string(typed) == *text
+                    && key != Record::ID
+            });
+            let value = typed.unwrap_or(Value::String(text));
+            if record.get(&*key).is_some() { record.add(&*key, value) } else { record.set(&*key, value) }
         }
     }
     record

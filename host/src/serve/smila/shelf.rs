@@ -139,7 +139,10 @@ impl Change<'_> {
             let mut draft = tempfile::NamedTempFile::new_in(&self.shelf.folder)?;
             draft.write_all(&serde_json::to_vec_pretty(&stored)?)?;
             draft.as_file().sync_all()?;
-            Ok(drop(draft.persist(self.shelf.file_of(&stored.name))?))
+            // A file that could not be read must stay as it is.
+            let (file, is_known) = (self.shelf.file_of(&stored.name), self.shelf.get(&stored.name).is_some());
+            if is_known { draft.persist(file) } else { draft.persist_noclobber(file) }?;
+            Ok(())
         })?;
         self.shelf.pipelines().insert(stored.name.clone(), stored);
         Ok(())

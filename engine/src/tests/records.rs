@@ -1,14 +1,9 @@
-//! The interpreter alone: events in, effects out.
-
-use std::path::Path;
+//! Records and pipelet calls.
 
 use pipelet_api::{Record, testing};
 
-use super::{Effect, Ending, Event, Instance, RequestId, Step};
-use crate::compile::compile;
-use crate::data::Demand;
-use crate::source::Source;
-use crate::{Blackboard, Message, Part, Program};
+use crate::interpreter::{Delivery, Effect, Ending, Event, Instance, Label, RequestId, Step};
+use crate::{Blackboard, Endpoint, Fault, Message, Part, Program};
 
 const CALL: &str = "<extensionActivity><proc:invokePipelet><proc:pipelet class='any'/>\
                     <proc:variables input='request' index='i'/></proc:invokePipelet></extensionActivity>";
@@ -23,13 +18,7 @@ fn program(body: &str) -> Program {
          <sequence><receive partnerLink='L' operation='process' variable='request' createInstance='yes'/>{body}
          <reply partnerLink='L' operation='process' variable='request'/></sequence></process>"
     );
-    let mut diagnostics = Vec::new();
-    let program = compile(
-        &Source::parse(Path::new("p.bpel"), process.as_bytes()).unwrap(),
-        &Demand::All,
-        &mut diagnostics,
-    );
-    program.unwrap_or_else(|| panic!("{diagnostics:?}"))
+    super::rig::program(&process)
 }
 
 fn in_parallel(body: &str) -> String {
@@ -56,13 +45,15 @@ impl Rig {
             Self { program: program(body), instance: Instance::default(), board: Blackboard::default() };
         let handles = records.into_iter().map(|record| rig.board.add_input(record)).collect();
         let message = Message([Part::CallId, Part::Records(handles)].into());
-        let effects = rig.step(Event::Start { request: RequestId(7), message });
+        let label =
+            Label { request: RequestId(7), address: [Endpoint(0)].into_iter().collect(), keys: Vec::new() };
+        let effects = rig.step(Event::Start(Delivery { label, message }));
         (rig, effects)
     }
 
     /// The instance is stored and read back around every step.
     fn step(&mut self, event: Event) -> Vec<Effect> {
-        let mut step = Step::new(&self.program, &mut self.instance, &mut self.board);
+        let mut step = Step::new(&self.program, &mut self.instance, &mut self.board, &());
         step.accept(event);
         let effects = std::iter::from_fn(|| step.next_effect(&mut ())).collect();
         self.instance = serde_json::from_str(&self.stored()).unwrap();
@@ -94,13 +85,14 @@ fn parallel_branches_wait_together_and_may_be_answered_in_any_order() {
     let (mut rig, calls) = Rig::start(&in_parallel(&format!("{CALL}<assign>{edits}</assign>")), records(3));
     assert_eq!(calls.len(), 3);
     assert!(rig.answer(&calls[2]).is_empty() && rig.answer(&calls[0]).is_empty());
-    let [Effect::Reply { request: RequestId(7), message, .. }] = &rig.answer(&calls[1])[..] else {
+    let [Effect::Reply { request: RequestId(7), answer: Ok(message), .. }] = &rig.answer(&calls[1])[..]
+    else {
         panic!("no reply")
     };
     let numbers: Vec<_> =
         message.records().iter().map(|record| rig.board[*record].get("n").unwrap().as_f64()).collect();
     assert_eq!(numbers, [Some(10.1), Some(20.1), Some(30.1)]);
-    assert_eq!(rig.instance.ending(), Some(&Ending::Completed));
+    assert!(matches!(rig.instance.ending(), Some(Ending::Completed)));
 }
 
 #[test]
@@ -161,4 +153,38 @@ fn an_assign_that_faults_changes_nothing() {
         matches!(rig.instance.ending(), Some(Ending::Faulted(fault)) if fault.name().local == "selectionFailure")
     );
     assert!(rig.stored().contains("unread") && !rig.stored().contains("changed"));
+}
+
+#[test]
+fn a_pipelets_error_fails_its_record_unless_a_handler_takes_it() {
+    let failed_records = |handlers: &str| {
+        let body = in_parallel(&format!("<scope><faultHandlers>{handlers}</faultHandlers>{CALL}</scope>"));
+        let (mut rig, calls) = Rig::start(&body, records(2));
+        let Effect::CallPipelet { ticket, records, .. } = calls[0].clone() else { panic!("{calls:?}") };
+        rig.step(Event::PipeletReturned {
+            ticket,
+            failures: vec![(records[0], Fault::pipelet("why"))],
+            records,
+        });
+        assert!(matches!(rig.answer(&calls[1])[..], [Effect::Reply { answer: Ok(_), .. }]));
+        rig.board.failures().len()
+    };
+    assert_eq!(failed_records("<catch faultName='proc:other'><empty/></catch>"), 1);
+    assert_eq!(failed_records("<catch faultName='proc:pipeletError'><empty/></catch>"), 0);
+    assert_eq!(failed_records("<catchAll><empty/></catchAll>"), 0);
+}
+
+#[test]
+fn a_snapshot_keeps_what_a_handler_or_another_round_will_read() {
+    let reads_n = format!("<if><condition>{CURRENT}/rec:Val[@key='n']</condition><empty/></if>");
+    for body in [
+        format!("<scope><faultHandlers><catchAll>{reads_n}</catchAll></faultHandlers>{CALL}</scope>"),
+        format!("<scope><compensationHandler>{reads_n}</compensationHandler><empty/></scope>{CALL}"),
+        format!("<flow>{CALL}{reads_n}</flow>"),
+    ] {
+        assert!(
+            Rig::start(&in_parallel(&body), records(1)).0.stored().contains(r#"[["n",{"Long":0}]]"#),
+            "{body}"
+        );
+    }
 }
