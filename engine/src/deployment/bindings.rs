@@ -103,7 +103,8 @@ impl Binder<'_> {
     ) -> Result<Option<Partner>, Diagnostic> {
         let link = program.partner_link(id);
         let Some(side) = &link.partner else { return Ok(None) };
-        let mut partner = Partner { link: link.name.clone(), port_type: side.port_type.clone(), process: None, port: None };
+        let mut partner =
+            Partner { link: link.name.clone(), port_type: side.port_type.clone(), process: None, port: None };
         let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if partner.takes(program.operation(invoke.endpoint)));
         let invoke = program.activities.iter().find(|activity| invokes(&activity.kind));
         let binding = self.located.binding(&link.name, Role::Partner);

@@ -210,7 +210,9 @@ impl Process {
 
 impl Partner {
     pub(super) fn takes(&self, operation: &Operation) -> bool {
-        operation.role == Role::Partner && operation.partner_link == self.link && operation.port_type == self.port_type
+        operation.role == Role::Partner
+            && operation.partner_link == self.link
+            && operation.port_type == self.port_type
     }
 }
 

@@ -23,14 +23,14 @@ pub async fn read(
     // The parser keeps what it cannot place yet, such as a header that never ends.
     let unplaced = &AtomicUsize::new(0);
     let chunks = stream::try_unfold(Chunks::new(server, body), |mut chunks| async move {
+        // The parser would read on for as long as there is data, before it hands any over.
+        tokio::task::yield_now().await;
         let Some(chunk) = chunks.next().await.map_err(Interruption)? else { return Ok(None) };
         if unplaced.fetch_add(chunk.len(), Ordering::Relaxed)
             > server.limits.message_size.max(MEMORY_BYTES as usize)
         {
             return Err(Interruption(too_large(server)));
         }
-        // The parser would read on for as long as there is data, before it hands any over.
-        tokio::task::yield_now().await;
         Ok(Some((chunk, chunks)))
     });
     let mut parts = Multipart::new(chunks, boundary);

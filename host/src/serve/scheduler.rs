@@ -42,7 +42,14 @@ struct Queue {
 
 impl Threads {
     pub fn new(runtime: Handle) -> Self {
-        let queue = Queue { jobs: VecDeque::new(), begun: 0, last_progress: Instant::now(), workers: 0, starting: 0, is_watched: false };
+        let queue = Queue {
+            jobs: VecDeque::new(),
+            begun: 0,
+            last_progress: Instant::now(),
+            workers: 0,
+            starting: 0,
+            is_watched: false,
+        };
         Self(Arc::new(Shared { runtime, workers: TaskTracker::new(), queue: Mutex::new(queue) }))
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::documents::extract;
 use crate::support::bpel::{pipelet, pipeline};
+use crate::support::server::Server;
 use crate::support::{Folder, Outcome, build, repository};
 
 fn pages() -> Vec<PathBuf> {
@@ -20,26 +21,35 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str>
 }
 
 fn with_examples() -> Folder {
-    let folder = Folder::new();
-    let copied = Outcome::of(folder.program("cp").arg("-r").arg(repository().join("examples")).arg("."), b"");
-    copied.status(0);
-    folder
+    Folder::new().copy(&repository().join("examples"), "examples").clone()
 }
 
 /// In a `console` block, a line that starts with `$` is a command, and the lines after it are its stdout.
+/// A page that uses curl gets a server with the examples.
 #[cfg(unix)]
 #[test]
 fn commands_print_what_the_docs_show() {
     let path = format!("{}:{}", build::host().parent().unwrap().display(), std::env::var("PATH").unwrap());
     let mut count = 0;
     for page in pages() {
-        let (text, folder) = (fs::read_to_string(&page).unwrap().replace("\\\n", ""), with_examples());
+        let (mut text, folder) = (fs::read_to_string(&page).unwrap().replace("\\\n", ""), with_examples());
+        let server =
+            text.contains("$ curl").then(|| Server::start(folder.copy(&folder.path("examples"), "config")));
+        if let Some(server) = &server {
+            text = text.replace("127.0.0.1:8080", &server.address);
+        }
         for transcript in blocks(&text, "console") {
             for exchange in format!("\n{transcript}").split("\n$ ").skip(1) {
                 let (command, expected) = exchange.split_once('\n').unwrap_or((exchange, ""));
                 let command = command.replace("cargo run --release --", "millrace");
-                let outcome =
-                    Outcome::of(folder.program("sh").args(["-c", &command]).env("PATH", &path), b"");
+                let outcome = Outcome::of(
+                    folder
+                        .program("sh")
+                        .args(["-c", &command])
+                        .env("PATH", &path)
+                        .env("NO_PROXY", "127.0.0.1"),
+                    b"",
+                );
                 assert_eq!(
                     outcome.stdout.trim_end(),
                     expected.trim_end(),
@@ -74,6 +84,14 @@ fn bpel_in_the_docs_deploys_and_runs() {
         assert_eq!(outcome.status(0).stderr.lines().count(), 1, "{}", outcome.stderr);
     }
     assert!(samples.len() > 2);
+}
+
+#[test]
+fn the_settings_in_the_docs_are_accepted() {
+    let page = fs::read_to_string(repository().join("docs/serve.md")).unwrap();
+    let folder = with_examples();
+    folder.write("examples/millrace.toml", blocks(&page, "toml").next().unwrap());
+    folder.millrace(&["check", "examples"]).status(0);
 }
 
 /// The crate in the plugin guide builds outside the workspace, loads and runs.
