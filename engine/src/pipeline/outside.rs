@@ -14,6 +14,8 @@ use crate::{Fault, Parcel, PartnerCall, Partners};
 /// An activity that waits: the place of its instance, and its ticket.
 pub(super) type Waiter = (usize, Ticket);
 
+type Addressed = (Waiter, Arrival);
+
 pub(super) enum Arrival {
     Timer(Timestamp),
     Answer(Result<Parcel, Fault>),
@@ -24,7 +26,7 @@ pub(super) struct Outside {
     timers: BTreeSet<(Timestamp, Waiter)>,
     unsent: VecDeque<(Waiter, PartnerCall)>,
     under_way: usize,
-    answers: (mpsc::Sender<(Waiter, Arrival)>, mpsc::Receiver<(Waiter, Arrival)>),
+    answers: (mpsc::Sender<Addressed>, mpsc::Receiver<Addressed>),
 }
 
 impl Outside {
@@ -57,7 +59,7 @@ impl Outside {
         &mut self,
         patience: Duration,
         is_awaited: impl Fn(Waiter) -> bool,
-    ) -> Option<(Waiter, Arrival)> {
+    ) -> Option<Addressed> {
         while self.timers.first().is_some_and(|(_, waiter)| !is_awaited(*waiter)) {
             self.timers.pop_first();
         }

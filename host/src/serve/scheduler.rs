@@ -71,7 +71,8 @@ impl Threads {
     fn add_workers(&self, mut queue: MutexGuard<'_, Queue>, count: usize) {
         (queue.workers, queue.starting) = (queue.workers + count, queue.starting + count);
         drop(queue);
-        for threads in std::iter::repeat_n(self, count).cloned() {
+        for _ in 0..count {
+            let threads = self.clone();
             self.0.workers.spawn_blocking_on(move || threads.work(), &self.0.runtime);
         }
     }
