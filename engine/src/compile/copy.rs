@@ -201,10 +201,9 @@ impl<'a> Compiler<'a> {
         written.extend(["query", "literal"].into_iter().filter(|name| element.child(name).is_some()));
         written.extend((!text.trim().is_empty()).then_some("text"));
         // ODE lets an expression be a whole message, and SMILA's files rely on it.
-        let is_message = |(name, variable): &&(&str, Option<Variable>)| {
-            text.trim().strip_prefix('$') == Some(name)
-                && variable.as_ref().is_some_and(|found| found.single().is_none())
-        };
+        let alone = text.trim().strip_prefix('$').and_then(|name| self.find_variable(name));
+        let message =
+            alone.filter(|(_, variable)| variable.as_ref().is_some_and(|found| found.single().is_none()));
         Ok(match written[..] {
             ["variable"] | ["variable", "part" | "query"] | ["variable", "part", "query"] => {
                 Form::Variable(element.required("variable")?)
@@ -212,10 +211,9 @@ impl<'a> Compiler<'a> {
             ["variable", "property"] => Form::Property(element.required("variable")?),
             ["partnerLink", "endpointReference"] if is_from => Form::PartnerLink,
             ["partnerLink"] if !is_from => Form::PartnerLink,
-            ["text"] | ["expressionLanguage", "text"] => self
-                .visible_variables()
-                .find(is_message)
-                .map_or(Form::Expression, |(name, _)| Form::Variable(name)),
+            ["text"] | ["expressionLanguage", "text"] => {
+                message.map_or(Form::Expression, |(name, _)| Form::Variable(name))
+            }
             ["literal"] if is_from => Form::Literal(element.only_child("literal")?),
             [] => return Err(element.unsupported(format!("an empty `{}`", element.local()))),
             _ => return Err(element.mistake(Violation::CopyForm(element.local().into()))),

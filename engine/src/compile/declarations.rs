@@ -1,6 +1,6 @@
 //! What a scope declares, and how a name is found from inside it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use millrace_xml::{Node, NodeRef, QName};
@@ -17,9 +17,9 @@ pub(super) struct Declarations<'a> {
     pub(super) scope: ActivityId,
     pub(super) slot_count: usize,
     pub(super) link_count: usize,
-    variables: Vec<(&'a str, Option<Variable>)>,
+    variables: BTreeMap<&'a str, Option<Variable>>,
     /// For each implicit variable, what it means to declare its name again.
-    implicit: Vec<Redeclaration>,
+    implicit: BTreeMap<&'a str, Redeclaration>,
     partner_links: Vec<(&'a str, Option<PartnerLinkId>)>,
     pub(super) sets: Vec<DeclaredSet<'a>>,
     exchanges: Vec<&'a str>,
@@ -52,8 +52,8 @@ impl Declarations<'_> {
             scope,
             slot_count: 0,
             link_count: 0,
-            variables: Vec::new(),
-            implicit: Vec::new(),
+            variables: BTreeMap::new(),
+            implicit: BTreeMap::new(),
             partner_links: Vec::new(),
             sets: Vec::new(),
             exchanges: Vec::new(),
@@ -86,12 +86,17 @@ impl<'a> Compiler<'a> {
         self.scopes.last_mut().expect("the process is a scope around everything")
     }
 
-    pub(super) fn visible_variables(&self) -> impl Iterator<Item = &(&'a str, Option<Variable>)> {
+    pub(super) fn visible_variables(&self) -> impl Iterator<Item = (&&'a str, &Option<Variable>)> {
         self.scopes.iter().rev().flat_map(|scope| &scope.variables)
     }
 
+    /// With its name as it was declared.
+    pub(super) fn find_variable(&self, name: &str) -> Option<(&&'a str, &Option<Variable>)> {
+        self.scopes.iter().rev().find_map(|scope| scope.variables.get_key_value(name))
+    }
+
     pub(super) fn variable(&self, element: NodeRef<'_>, name: &str) -> Read<Variable> {
-        if let Some((_, variable)) = self.visible_variables().find(|(known, _)| *known == name) {
+        if let Some((_, variable)) = self.find_variable(name) {
             return variable.clone().ok_or_else(consequence);
         }
         let mut events =
@@ -193,12 +198,11 @@ impl<'a> Compiler<'a> {
             self.report(element, Violation::VariableName(name.into()));
         }
         let scope = self.innermost();
-        match scope.variables.iter().position(|(known, _)| *known == name) {
-            None => scope.variables.push((name, variable.clone())),
-            Some(place) => {
-                let violation = scope.implicit.get(place).copied().unwrap_or(Violation::DuplicateVariable);
-                self.report(element, violation(name.into()));
-            }
+        if scope.variables.contains_key(name) {
+            let violation = scope.implicit.get(name).copied().unwrap_or(Violation::DuplicateVariable);
+            self.report(element, violation(name.into()));
+        } else {
+            scope.variables.insert(name, variable.clone());
         }
         variable.ok_or_else(consequence)
     }
@@ -212,8 +216,7 @@ impl<'a> Compiler<'a> {
     ) -> Read<Variable> {
         let variable = declared.and_then(|declared| self.allocate(element, name, declared));
         let variable = self.declare(element, name, variable);
-        let scope = self.innermost();
-        scope.implicit.resize(scope.variables.len(), redeclaration);
+        self.innermost().implicit.insert(name, redeclaration);
         variable
     }
 

@@ -1,6 +1,6 @@
 //! Which activity must wait for which, by nesting, sequence and links, and what follows from that.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::Compiler;
 use crate::element::{Element, Mistake};
@@ -113,36 +113,35 @@ impl Compiler<'_> {
     fn order_peers(&mut self, graph: &Graph) {
         let program = &self.program;
         let is_scope = |id: &ActivityId| matches!(program.activity(*id).kind, Kind::Scope(_));
-        let mut families = HashMap::<_, Vec<_>>::new();
+        let mut families = BTreeMap::<_, Vec<_>>::new();
         for scope in program.activities().map(|(id, _)| id).filter(is_scope) {
             families.entry(program.enclosing(scope).find(is_scope)).or_default().push(scope);
         }
-        let mut found = Vec::new();
+        let (mut found, mut cycle) = (Vec::new(), None);
         for peers in families.values().filter(|peers| peers.len() > 1) {
-            let peer_begun_at = |moment: usize| {
+            // What waits for a part of a peer makes all of that peer a dependent.
+            let whole_peer = |moment: usize| {
                 let activity = ActivityId(moment as u32 / 2);
                 let peer = *peers[..peers.partition_point(|peer| *peer <= activity)].last()?;
-                (moment == beginning(activity) && program.holds(peer, activity)).then_some(peer)
+                (moment == beginning(activity) && program.holds(peer, activity)).then_some(beginning(peer))
             };
-            let dependents = |scope: ActivityId| {
-                let later = graph.after([beginning(scope)], |moment| peer_begun_at(moment).map(beginning));
-                Vec::from_iter(peers.iter().copied().filter(|peer| *peer != scope && later[beginning(*peer)]))
-            };
+            let depend_on =
+                |scopes: &[ActivityId]| graph.after(scopes.iter().copied().map(beginning), whole_peer);
             for &scope in peers.iter().filter(|peer| !program.activity(**peer).leaving.is_empty()) {
-                found.push((scope, dependents(scope)));
+                let later = depend_on(&[scope]);
+                let dependents = Vec::from_iter(
+                    peers.iter().copied().filter(|peer| *peer != scope && later[beginning(*peer)]),
+                );
+                if cycle.is_none() && depend_on(&dependents)[beginning(scope)] {
+                    cycle = dependents
+                        .iter()
+                        .find(|peer| depend_on(&[**peer])[beginning(scope)])
+                        .map(|peer| (scope, *peer));
+                }
+                found.extend(program.scope(scope).compensation.map(|_| (scope, dependents)));
             }
         }
-        found.sort();
-        let cycle = found.iter().find_map(|(scope, dependents)| {
-            let depends_on = |peer: &&ActivityId| {
-                let later = graph.after([beginning(**peer)], |_| None);
-                let reaches = (scope.0..program.activity(*scope).end.0)
-                    .any(|inner| later[beginning(ActivityId(inner))]);
-                reaches || found.iter().any(|(other, its)| other == *peer && its.contains(scope))
-            };
-            Some((program.activity(*scope), program.activity(*dependents.iter().find(depends_on)?)))
-        });
-        if let Some((scope, peer)) = cycle {
+        if let Some([scope, peer]) = cycle.map(|(scope, peer)| [scope, peer].map(|id| program.activity(id))) {
             self.mistakes
                 .push(Mistake::at(scope.offset, Violation::PeerCycle(scope.name.clone(), peer.name.clone())));
         }

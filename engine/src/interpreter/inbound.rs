@@ -57,7 +57,7 @@ impl Instance {
 }
 
 impl Step<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn receive(&mut self, frame: FrameId, inbound: &Inbound) -> Result<Progress, Fault> {
         let Some(start) = self.instance.start.take_if(|start| is_start_of(inbound, start)) else {
             return self.listen(frame, inbound).map(|()| Progress::Waiting);
@@ -157,7 +157,7 @@ impl Step<'_> {
     }
 
     /// The request is open even if its activity faults, so that a handler can reply.
-    #[inline]
+    #[inline(always)]
     fn take(
         &mut self,
         frame: FrameId,

@@ -10,7 +10,7 @@ use crate::program::{Invoke, Kind, Payload, Reply, SlotId};
 use crate::{DataType, Fault, Message, Part, Shape};
 
 impl Step<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn reply(&mut self, frame: FrameId, reply: &Reply) -> Result<Effect, Fault> {
         let channel = self.live_channel(frame, reply.channel);
         let open = self.instance.open_requests.iter().position(|open| open.channel == channel);

@@ -46,7 +46,7 @@ impl<'a> Variables<'a> {
         (self.step.instance.run_around(self.frame, slot.scope), slot.offset)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(self, slot: SlotId) -> &'a Datum {
         let (run, offset) = self.locate(slot);
         match (&self.step.instance.scope_runs[run].values[offset], self.stand_in) {
@@ -56,7 +56,7 @@ impl<'a> Variables<'a> {
     }
 
     /// The value, which must be set.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(self, slot: SlotId) -> Result<&'a Datum, Fault> {
         match self.get(slot) {
             Datum::Unset => Err(uninitialised(self.program(), slot)),

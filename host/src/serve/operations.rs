@@ -138,10 +138,16 @@ fn read_part(value: Value, part: &PartType, limits: &Limits) -> Result<Item, Ref
                 _ => Ok(Item::element(root)),
             }
         }
-        _ => value
-            .to_str()
-            .map(|text| Item::Simple(Text::from(&*text)))
-            .ok_or_else(|| refusal(&"must be a string, a number or a Boolean")),
+        simple => {
+            let text = value.to_str().ok_or_else(|| refusal(&"must be a string, a number or a Boolean"))?;
+            match text.trim() {
+                other if part.is_number && other.parse::<f64>().is_err() => Err(refusal(&"must be a number")),
+                other if *simple == Shape::Boolean && !matches!(other, "true" | "false" | "1" | "0") => {
+                    Err(refusal(&"must be a Boolean"))
+                }
+                _ => Ok(Item::Simple(Text::from(&*text))),
+            }
+        }
     }
 }
 

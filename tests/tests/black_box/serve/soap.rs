@@ -137,6 +137,8 @@ fn any_operation_takes_json() {
     call("say", r#"{"text":"<say"}"#).status(400).says("not well-formed");
     call("say", "{}").status(400).says("the part `text` is missing");
     call("mix", &mixed.replace("{\"count", "{\"more\":1,\"count")).status(400).says("no part `more`");
+    call("mix", &mixed.replace("123456789012345678", "\"n/a\"")).status(400).says("`count` must be a number");
+    call("mix", &mixed.replace("false", "\"no\"")).status(400).says("`flag` must be a Boolean");
     call("sya", "{}").refuses(404, "notFound").says("did you mean `say`?");
     assert_eq!(
         server.get("/api/processes").json()["processes"][0]["operations"][2]["parts"],
