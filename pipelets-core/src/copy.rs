@@ -91,5 +91,7 @@ fn decode(content: &Attachment, settings: &Settings) -> Result<Text> {
     let usual = settings.encoding.map_or(UTF_8, |charset| charset.0);
     let encodings = std::iter::once(usual).chain(settings.fallback_encoding.map(|charset| charset.0));
     let text = encodings.map(|encoding| encoding.decode(&bytes)).find(|(_, _, is_malformed)| !is_malformed);
+    // The mark of UTF-32 begins like that of UTF-16, and would be read as it.
+    let text = text.filter(|_| !bytes.starts_with(b"\xff\xfe\0\0"));
     Ok(text.ok_or_else(|| CopyError::Encoding(settings.input_name.clone(), usual.name()))?.0.into())
 }

@@ -32,8 +32,15 @@ impl Step<'_> {
         self.instance.scope_runs.release(run);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_completed(&mut self, run: ScopeRunId) {
+        if !self.instance.scope_runs[run].completed.is_empty() {
+            self.release_each_completed(run);
+        }
+    }
+
+    #[cold]
+    fn release_each_completed(&mut self, run: ScopeRunId) {
         while let Some(inner) = self.instance.scope_runs[run].completed.pop() {
             self.release(inner);
         }

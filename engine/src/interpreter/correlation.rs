@@ -26,7 +26,7 @@ pub struct Key {
 
 impl Key {
     /// `part` gives a part of the message by its place.
-    fn of(correlation: &Correlation, part: &impl Fn(usize) -> Datum) -> Result<Self, Fault> {
+    fn of(correlation: &Correlation, part: &dyn Fn(usize) -> Datum) -> Result<Self, Fault> {
         let values = correlation.properties.iter().map(|property| value_of(property, &part(property.part)));
         Ok(Self {
             set: correlation.set,
@@ -54,11 +54,15 @@ impl Program {
         address: &Address,
         part: impl Fn(usize) -> Datum,
     ) -> Result<Vec<Key>, Fault> {
+        if self.sets.is_empty() { Ok(Vec::new()) } else { self.find_keys(address, &part) }
+    }
+
+    fn find_keys(&self, address: &Address, part: &dyn Fn(usize) -> Datum) -> Result<Vec<Key>, Fault> {
         let mut keys = Vec::<Key>::new();
         let addressed = self.inbounds().filter(|(_, inbound)| address.contains(&inbound.channel.endpoint));
         for correlation in addressed.flat_map(|(_, inbound)| &inbound.payload.correlations) {
             if keys.iter().all(|key| key.set != correlation.set) {
-                keys.push(Key::of(correlation, &part)?);
+                keys.push(Key::of(correlation, part)?);
             }
         }
         Ok(keys)

@@ -84,7 +84,7 @@ impl Frame {
 }
 
 impl Instance {
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_frame(
         &mut self,
         parent: Option<FrameId>,
@@ -108,7 +108,7 @@ impl Instance {
     }
 
     /// The frame must have no children.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove_frame(&mut self, frame: FrameId) {
         let Frame { parent, older, younger, .. } = self.frames[frame];
         if let Some(older) = older {

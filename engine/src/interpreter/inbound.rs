@@ -182,7 +182,7 @@ impl Step<'_> {
         fault
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn live_channel(
         &self,
         frame: FrameId,

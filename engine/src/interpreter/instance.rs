@@ -124,6 +124,7 @@ impl Instance {
     }
 
     /// What an ended instance tells a sender that still waits.
+    #[inline]
     pub fn last_word(&self, program: &Program) -> Option<Fault> {
         match self.ending()? {
             Ending::Faulted(fault) => Some(fault.clone()),
@@ -213,7 +214,7 @@ impl Instance {
     }
 
     /// Forgets the last run but for its serial numbers, and keeps its memory.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reset(&mut self) {
         self.frames.release_all();
         self.scope_runs.release_all();

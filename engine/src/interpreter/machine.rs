@@ -198,6 +198,7 @@ impl<'a> Step<'a> {
         }
     }
 
+    #[inline(always)]
     fn choose(
         &mut self,
         frame: FrameId,
@@ -254,7 +255,7 @@ impl<'a> Step<'a> {
     }
 
     /// Removes a frame, and gives its parent if that can go on now.
-    #[inline]
+    #[inline(always)]
     fn end_frame(&mut self, frame: FrameId, has_succeeded: bool) -> Option<FrameId> {
         let (at, parent) = (self.instance.frames[frame].at, self.instance.frames[frame].parent);
         self.instance.remove_frame(frame);
@@ -266,7 +267,7 @@ impl<'a> Step<'a> {
     }
 
     /// `at` is where the child stood last.
-    #[inline]
+    #[inline(always)]
     pub(super) fn child_ended(
         &mut self,
         parent: FrameId,

@@ -45,11 +45,10 @@ impl Step<'_> {
             }
             self.render(frame, output.records, records);
         }
-        match failures.first() {
-            None => self.go_on(frame),
-            Some((_, fault)) if call.is_caught => return Err(fault.clone()),
-            Some(_) => self.fail_records(frame, records, failures)?,
+        if !failures.is_empty() {
+            return self.fail_records(frame, call, records, failures);
         }
+        self.go_on(frame);
         Ok(())
     }
 
@@ -59,9 +58,13 @@ impl Step<'_> {
     fn fail_records(
         &mut self,
         frame: FrameId,
+        call: &PipeletCall,
         records: &[Handle],
         failures: Vec<(Handle, Fault)>,
     ) -> Result<(), Fault> {
+        if let Some((_, fault)) = failures.first().filter(|_| call.is_caught) {
+            return Err(fault.clone());
+        }
         let activity = self.program.describe(self.instance.frames[frame].at);
         for (record, fault) in failures {
             self.board.fail(record, fault.raised_at(&activity));

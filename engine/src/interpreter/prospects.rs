@@ -76,12 +76,13 @@ impl Instance {
         keyless.map(|(_, inbound)| inbound)
     }
 
-    /// Takes back the buffered messages that it can no longer take, for the driver to route again.
     #[inline]
+    pub(crate) fn has_buffered(&self) -> bool {
+        !self.buffer.is_empty()
+    }
+
+    /// Takes back the buffered messages that it can no longer take, for the driver to route again.
     pub(crate) fn take_stranded(&mut self, program: &Program) -> Vec<Delivery> {
-        if self.buffer.is_empty() {
-            return Vec::new();
-        }
         let buffer = std::mem::take(&mut self.buffer).into_iter();
         let (kept, stranded): (Vec<_>, _) =
             buffer.partition(|delivery| self.can_still_take(program, &delivery.label));

@@ -11,7 +11,7 @@ use crate::{ActivityId, Fault};
 
 impl Step<'_> {
     /// Runs when the scope starts, and each time that a phase of it is over.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scope(&mut self, frame: FrameId, scope: &Scope) -> Result<Progress, Fault> {
         let run = match self.instance.frames[frame].state {
             State::InScope(run) if self.instance.scope_runs[run].phase == Phase::Draining => {
@@ -25,7 +25,7 @@ impl Step<'_> {
     }
 
     /// A frame at a scope that has its run already, so that the caller can set implicit variables.
-    #[inline]
+    #[inline(always)]
     pub(super) fn spawn_scope(
         &mut self,
         parent: FrameId,
@@ -37,7 +37,7 @@ impl Step<'_> {
     }
 
     /// From here until it has left the scope, the frame sees the scope's own variables.
-    #[inline]
+    #[inline(always)]
     fn open_scope(&mut self, frame: FrameId, scope: &Scope) -> ScopeRunId {
         let instance = &mut *self.instance;
         let run = instance.scope_runs.acquire();
@@ -47,12 +47,14 @@ impl Step<'_> {
         fresh.completed.clear();
         fresh.values.clear();
         fresh.values.resize_with(scope.slot_count, Datum::default);
-        fresh.links.resize(scope.link_count, LinkState::Undecided);
+        if scope.link_count > fresh.links.len() {
+            fresh.links.resize(scope.link_count, LinkState::Undecided);
+        }
         owner.state = State::Entering(run);
         run
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_scope(&mut self, frame: FrameId, run: ScopeRunId, scope: &Scope) -> Result<Progress, Fault> {
         if scope.is_isolated && !self.isolate(frame, scope) {
             return Ok(Progress::Waiting);
@@ -105,7 +107,7 @@ impl Step<'_> {
     }
 
     /// A child of the scope's frame has ended. If that was its activity, it takes no more events.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_end_in_scope(&mut self, frame: FrameId, run: ScopeRunId, at: ActivityId) {
         let state = &mut self.instance.scope_runs[run];
         if state.phase != Phase::Running {
@@ -119,7 +121,7 @@ impl Step<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete_scope(&mut self, frame: FrameId, run: ScopeRunId, scope: &Scope) -> Result<Progress, Fault> {
         if self.has_open_request(run) {
             let place = self.program.describe(self.instance.frames[frame].at);
@@ -131,7 +133,7 @@ impl Step<'_> {
     }
 
     /// With `is_kept`, the run stays for its compensation handler. That of the process stays to be looked at.
-    #[inline]
+    #[inline(always)]
     pub(super) fn leave_scope(&mut self, frame: FrameId, run: ScopeRunId, is_kept: bool) {
         let (at, parent) = (self.instance.frames[frame].at, self.instance.scope_runs[run].parent);
         let owner = &mut self.instance.frames[frame];

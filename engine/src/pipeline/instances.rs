@@ -128,8 +128,13 @@ impl<'p> Instances<'p> {
     pub(super) fn settle(&mut self, index: usize) {
         let Running { process, instance, depth, is_queued_to_resume } = &mut self.running[index];
         let program = &self.pipeline.processes[*process].program;
-        for delivery in instance.take_stranded(program) {
-            self.post.mail.push_back(Mail::Stranded { process: *process, depth: *depth, delivery });
+        if instance.has_buffered() {
+            let stranded = instance.take_stranded(program).into_iter();
+            self.post.mail.extend(stranded.map(|delivery| Mail::Stranded {
+                process: *process,
+                depth: *depth,
+                delivery,
+            }));
         }
         if instance.ending().is_none() {
             if instance.has_yielded() && !std::mem::replace(is_queued_to_resume, true) {
@@ -204,7 +209,7 @@ impl<'p> Instances<'p> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn delivery(
     program: &Program,
     request: RequestId,
