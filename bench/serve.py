@@ -28,17 +28,33 @@ def loads(size: int) -> list[Load]:
     text = (SENTENCE * (size // len(SENTENCE) + 1))[:size]
     record = {"_recordid": "r", "MimeType": "text/html", "Title": "Of 2027-01-31", "Size": 4096, "Body": text}
     say = f'<say xmlns="urn:echo">{text}</say>'
-    envelope = f'<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>{say}</s:Body></s:Envelope>'
+    envelope = (
+        f'<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>{say}</s:Body></s:Envelope>'
+    )
     return [
         Load("`/health`", "/health"),
-        Load("W1's pipeline, REST", "/smila/pipeline/Records/process", "application/json", json.dumps(record), "31.01.2027"),
+        Load(
+            "W1's pipeline, REST",
+            "/smila/pipeline/Records/process",
+            "application/json",
+            json.dumps(record),
+            "31.01.2027",
+        ),
         Load("Receive, assign, reply, SOAP", "/echo", "text/xml; charset=utf-8", envelope, "You said: The"),
-        Load("The same, JSON", "/api/processes/Echo/say", "application/json", json.dumps({"text": say}), "You said: The"),
+        Load(
+            "The same, JSON",
+            "/api/processes/Echo/say",
+            "application/json",
+            json.dumps({"text": say}),
+            "You said: The",
+        ),
     ]
 
 
 def verify(base: str, load: Load) -> None:
-    request = urllib.request.Request(base + load.path, load.body.encode() or None, {"Content-Type": load.content_type})
+    request = urllib.request.Request(
+        base + load.path, load.body.encode() or None, {"Content-Type": load.content_type}
+    )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
         if load.expected not in answer.read().decode():
             raise SystemExit(f"{load.name} gave a wrong answer")
@@ -47,9 +63,19 @@ def verify(base: str, load: Load) -> None:
 def rate(base: str, load: Load, options: argparse.Namespace) -> float:
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
         if load.body:
-            script.write(f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "{load.content_type}"\nwrk.body = [[{load.body}]]\n')
+            script.write(
+                f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "{load.content_type}"\nwrk.body = [[{load.body}]]\n'
+            )
             script.flush()
-        command = ["wrk", "-t1", f"-c{options.connections}", f"-d{options.seconds}s", "-s", script.name, base + load.path]
+        command = [
+            "wrk",
+            "-t1",
+            f"-c{options.connections}",
+            f"-d{options.seconds}s",
+            "-s",
+            script.name,
+            base + load.path,
+        ]
         report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     if "Non-2xx" in report or "Socket errors" in report:
         raise SystemExit(f"{load.name} had errors:\n{report}")

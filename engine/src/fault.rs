@@ -32,12 +32,13 @@ struct Details {
     cause: String,
     activity: Option<String>,
     data: Option<(DataType, Message)>,
+    is_told: bool,
 }
 
 impl Fault {
     #[cold]
     pub fn new(name: QName, cause: impl Display) -> Self {
-        Self(Box::new(Details { name, cause: cause.to_string(), activity: None, data: None }))
+        Self(Box::new(Details { name, cause: cause.to_string(), activity: None, data: None, is_told: false }))
     }
 
     /// One of the faults that WS-BPEL defines.
@@ -88,6 +89,16 @@ impl Fault {
     pub(crate) fn raised_at(mut self, activity: impl Display) -> Self {
         self.0.activity.get_or_insert_with(|| activity.to_string());
         self
+    }
+
+    /// Notes that a sender has got it as its answer.
+    pub(crate) fn mark_told(&mut self) {
+        self.0.is_told = true;
+    }
+
+    /// Whether somebody has heard of it, so that it is not lost if it ends its instance.
+    pub(crate) fn is_told(&self) -> bool {
+        self.0.is_told
     }
 
     /// The same with any records in its data as XML, so that it can leave their blackboard.

@@ -32,7 +32,7 @@ pub use partners::{PartnerCall, Partners};
 pub use pipeline::{ActivityTime, Cores, Grouping, Occupied, Pipeline, RecordFailure, Runner};
 pub use problem::{Problem, Violation};
 pub use program::{ActivityId, Endpoint, Operation, Program, Role};
-pub use service::{Alarm, Answer, Job, Reply, Scheduler, Served, Service};
+pub use service::{Alarm, Answer, Capacity, Job, Reply, Respond, Scheduler, Served, Service};
 pub use wsdl::{
     BodyBinding, Content, DataType, MessageType, OperationBinding, PartType, Port, Shape, Signature, WsdlFile,
 };

@@ -10,7 +10,18 @@ pub(crate) const XSD: &str = "http://www.w3.org/2001/XMLSchema";
 pub(crate) const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 pub(crate) const MILLRACE: &str = "urn:millrace:bpel";
 pub(crate) const SERVICE_REF: &str = "http://docs.oasis-open.org/wsbpel/2.0/serviceref";
-pub(crate) const ADDRESSING: &str = "http://www.w3.org/2005/08/addressing";
+/// WS-Addressing 1.0, and its drafts.
+pub(crate) const ADDRESSING: [&str; 3] = [
+    "http://www.w3.org/2005/08/addressing",
+    "http://schemas.xmlsoap.org/ws/2004/08/addressing",
+    "http://schemas.xmlsoap.org/ws/2003/03/addressing",
+];
+pub(crate) const WSDL_SOAP: &str = "http://schemas.xmlsoap.org/wsdl/soap/";
+/// BPEL4WS 1.1, and the draft of 2.0.
+pub(crate) const EARLIER_BPEL: [&str; 2] = [
+    "http://schemas.xmlsoap.org/ws/2003/03/business-process/",
+    "http://schemas.xmlsoap.org/ws/2004/03/business-process/",
+];
 pub(crate) const ODE_EXTENSION: &str = "http://www.apache.org/ode/type/extension";
 pub(crate) const ODE_RECOVERY: &str = "http://ode.apache.org/activityRecovery";
 
@@ -22,6 +33,12 @@ pub(crate) fn check_language(language: &str) -> Result<(), Problem> {
         "urn:oasis:names:tc:wsbpel:2.0:sublang:xpath2.0" => Err(Problem::XPath2),
         other => Err(Violation::Language(other.into()).into()),
     }
+}
+
+pub(crate) fn is_web_address(address: &str) -> bool {
+    address
+        .split_once("://")
+        .is_some_and(|(scheme, _)| matches!(&*scheme.to_ascii_lowercase(), "http" | "https"))
 }
 
 /// The candidate that `wrong` most likely meant. Of dotted names, the last parts count most,

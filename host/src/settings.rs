@@ -46,6 +46,7 @@ pub struct Limits {
     pub nesting: usize,
     /// For each process.
     pub running_calls: NonZeroUsize,
+    pub partner_calls: NonZeroUsize,
     pub waiting_calls: usize,
     pub connections: NonZeroUsize,
     pub instances: usize,
@@ -63,6 +64,7 @@ impl Default for Limits {
             memory_for_requests: 1 << 30,
             nesting: DEFAULT_NESTING_LIMIT,
             running_calls: count(64),
+            partner_calls: count(256),
             waiting_calls: 1024,
             connections: count(10_000),
             instances: 1_000_000,

@@ -110,6 +110,7 @@ fn copy_never_damages_bytes() {
     for content in [&b"caf\xe9"[..], "café".as_bytes()] {
         assert_eq!(text(json!({"fallbackEncoding": "windows-1252"}), content), Ok(Some("café".into())));
     }
+    assert!(text(json!({}), b"\xff\xfe\0\0a\0\0\0").is_err(), "UTF-32 is not UTF-16");
     assert!(text(json!({}), b"caf\xe9").unwrap_err().message().contains("is not UTF-8 text"));
 }
 

@@ -5,7 +5,7 @@ pub(crate) fn is_space(character: char) -> bool {
 }
 
 /// Whether XML 1.0 can hold the character at all, even as a reference.
-pub(crate) fn is_xml_char(character: char) -> bool {
+pub fn is_xml_char(character: char) -> bool {
     matches!(character, ' '..='\u{FFFD}' | '\t' | '\n' | '\r' | '\u{10000}'..)
 }
 

@@ -26,7 +26,7 @@ pub mod xpath;
 pub mod xsd;
 pub mod xslt;
 
-pub use lexical::is_ncname;
+pub use lexical::{is_ncname, is_xml_char};
 pub use loader::{LoadError, Loader};
 pub use name::{Name, QName, XML_NAMESPACE};
 pub use node::{Node, NodeKind};

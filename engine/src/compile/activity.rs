@@ -1,11 +1,13 @@
 //! Tells the activities apart, and compiles the structured ones.
 
+use millrace_xml::xpath::ast::Expr;
 use millrace_xml::{Node, NodeRef};
 
 use super::Compiler;
 use super::grammar::ACTIVITIES;
 use super::scope::Purpose;
 use crate::element::{Element, Read, lists};
+use crate::interpreter::time;
 use crate::names::BPEL;
 use crate::program::{ForEach, Kind, Loop, Timer};
 use crate::{ActivityId, Problem, Violation};
@@ -109,8 +111,8 @@ impl<'a> Compiler<'a> {
         let condition = element.items("completionCondition", "branches").next();
         let branches = condition.map(|branches| self.value(branches)).transpose();
         let branches = self.noted(branches);
-        let (name, body, parallel) =
-            (element.required("counterName")?, element.only_child("scope")?, element.flag("parallel"));
+        let name = self.attempt(element.required("counterName")).unwrap_or_default();
+        let (body, parallel) = (element.only_child("scope")?, element.flag("parallel"));
         let purpose = if parallel { Purpose::Concurrent } else { Purpose::Scope };
         let (scope, counter) =
             self.inner_scope(body, purpose, |compiler| compiler.declare_counter(element, name));
@@ -153,7 +155,14 @@ impl<'a> Compiler<'a> {
     pub(super) fn timer(&mut self, parent: NodeRef<'a>) -> Read<Timer> {
         let when = parent
             .only("`for` or `until`", parent.bpel_children("for").chain(parent.bpel_children("until")))?;
-        self.value(when).map(if when.local() == "for" { Timer::For } else { Timer::Until })
+        let (value, is_duration) = (self.value(when)?, when.local() == "for");
+        if let Expr::Literal(text) = value.syntax()
+            && let Some(fault) =
+                if is_duration { time::duration(text).err() } else { time::deadline(text).err() }
+        {
+            self.report(when, Problem::BadTime(fault.cause().into()));
+        }
+        Ok(if is_duration { Timer::For(value) } else { Timer::Until(value) })
     }
 }
 

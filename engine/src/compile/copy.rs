@@ -1,16 +1,16 @@
-//! `assign`, `validate`, and the initialisers of variables.
+//! `assign`, and the initialisers of variables.
 
 use std::sync::Arc;
 
 use millrace_xml::xpath::ast::{Expr, NodeTest, Start};
-use millrace_xml::{Builder, NodeRef};
+use millrace_xml::{Builder, Node, NodeRef};
 use pipelet_api::Record;
 
 use super::declarations::Variable;
 use super::reads::{Level, Reads};
 use super::shortcut::key_in;
 use super::{Compiler, consequence};
-use crate::element::{Element, Mistake, Read};
+use crate::element::{Element, Read};
 use crate::names::REC;
 use crate::program::{Assign, Copy, Kind, Origin, Selection, SlotId, ValueCopy};
 use crate::{Problem, Role, Shape, Violation};
@@ -46,31 +46,6 @@ impl<'a> Compiler<'a> {
             assign.validates.dedup();
         }
         Kind::Assign(assign)
-    }
-
-    pub(super) fn validate(&mut self, element: NodeRef<'a>) -> Read<Kind> {
-        let mut validates = Vec::new();
-        for name in element.required("variables")?.split_whitespace() {
-            validates.extend(self.attempt(self.variable(element, name)).iter().flat_map(Variable::slots));
-        }
-        Ok(Kind::Assign(Assign { copies: Vec::new(), validates }))
-    }
-
-    /// Records are valid by construction, so a pipeline that validates needs no schema.
-    pub(super) fn compile_schemas(&mut self) {
-        let program = &mut self.program;
-        for slot in &mut program.slots {
-            slot.content.take_if(|content| {
-                slot.shape == Shape::Records || !program.definitions.has_schema_for(content)
-            });
-        }
-        let needs_schemas = |slot: &SlotId| program.slot(*slot).content.is_some();
-        let mut activities = program.activities.iter();
-        let first = activities.find(|activity| matches!(&activity.kind, Kind::Assign(assign) if assign.validates.iter().any(needs_schemas)));
-        if let Some(offset) = first.map(|activity| activity.offset) {
-            let schemas = program.definitions.compile_schemas(self.files);
-            self.program.schemas = self.attempt(schemas.map_err(|problem| Mistake::at(offset, problem)));
-        }
     }
 
     pub(super) fn initialiser(&mut self, from: NodeRef<'a>, variable: Option<&Variable>) -> Read<Copy> {
@@ -280,7 +255,9 @@ fn note_copy(reads: &mut Reads<'_>, from: &Origin, to: &Selection) {
     };
     if source != target {
         reads.content_at(source);
-        if target == Level::Record {
+        // A record from XML is matched with the old one by its ID. An empty list has none to match.
+        let is_empty = matches!(from, Origin::Element(list) if list.root().descendants().count() == 1);
+        if target == Level::Record || (target == Level::List && !is_empty) {
             reads.demand.add_key(Record::ID);
         }
     }

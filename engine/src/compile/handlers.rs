@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use millrace_xml::{Node, NodeRef};
 
 use super::Compiler;
-use super::declarations::data_type;
 use super::scope::Purpose;
+use super::variables::data_type;
 use crate::element::{Element, Read};
 use crate::fault::is_exiting;
 use crate::program::{Catch, EventAlarm, Kind, Throw};
@@ -117,10 +117,11 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn throw(&mut self, element: NodeRef<'a>) -> Read<Kind> {
+        let name = self.noted(element.qname("faultName"));
         let variable =
             element.optional("faultVariable").map(|name| self.variable(element, name)).transpose()?;
         let data = variable.map(|variable| (variable.declared.clone(), variable.slots()));
-        Ok(Kind::Throw(Box::new(Throw { name: element.qname("faultName")?, data })))
+        Ok(Kind::Throw(Box::new(Throw { name: name?, data })))
     }
 
     pub(super) fn rethrow(&self, element: NodeRef<'a>) -> Read<Kind> {

@@ -30,7 +30,9 @@ impl<'a> Compiler<'a> {
         let channel = self.channel(element).map_err(|mistake| {
             let is_about_link = matches!(
                 &*mistake.problem,
-                Problem::Rule(Violation::Unknown(..) | Violation::MissingRole(..))
+                Problem::Rule(
+                    Violation::Unknown(..) | Violation::UnknownOperation(..) | Violation::MissingRole(..)
+                )
             );
             let name = element.optional("partnerLink").unwrap_or_default();
             self.mistakes
@@ -66,7 +68,12 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn reply(&mut self, element: NodeRef<'a>) -> Read<Kind> {
-        let (channel, Signature { name, output, faults, .. }) = self.channel(element)?;
+        let found = self.channel(element);
+        self.survey.replies.push((
+            self.current,
+            found.as_ref().ok().and_then(|(channel, _)| channel.as_ref().ok().copied()),
+        ));
+        let (channel, Signature { name, output, faults, .. }) = found?;
         let output = output.ok_or_else(|| element.mistake(Violation::ReplyToOneWay(name)))?;
         let (fault, message) = match element.optional_qname("faultName")? {
             None => (None, output),
@@ -116,7 +123,7 @@ impl<'a> Compiler<'a> {
     fn channel(&mut self, element: NodeRef<'a>) -> Read<(Read<Channel>, Signature)> {
         let exchange = self.exchange(element);
         match (&exchange, element.optional("messageExchange")) {
-            (Ok(exchange), Some(_)) => self.conversation.exchanges.push((element, *exchange)),
+            (Ok(exchange), Some(_)) => self.survey.exchanges.push((element, *exchange)),
             (Err(_), Some(name)) if element.local() == "onEvent" => {
                 self.report(element, Violation::EventExchange(name.into()));
             }
@@ -128,7 +135,21 @@ impl<'a> Compiler<'a> {
         Ok((channel, self.program.operation(endpoint).signature.clone()))
     }
 
+    /// Without it the activity's messages are unknown, but its other names can still be checked.
     fn endpoint(&mut self, element: NodeRef<'a>, role: Role) -> Read<(PartnerLinkId, Endpoint)> {
+        self.find_endpoint(element, role).inspect_err(|_| {
+            let names =
+                ["variable", "inputVariable", "outputVariable"].map(|attribute| element.optional(attribute));
+            for name in names.into_iter().flatten().filter(|_| element.local() != "onEvent") {
+                self.attempt(self.variable(element, name));
+            }
+            element
+                .items("correlations", "correlation")
+                .for_each(|used| _ = self.attempt(self.correlation_set(used)));
+        })
+    }
+
+    fn find_endpoint(&mut self, element: NodeRef<'a>, role: Role) -> Read<(PartnerLinkId, Endpoint)> {
         let named = element.optional_qname("portType")?;
         let definitions = &self.program.definitions;
         if let Some(named) = named.as_ref().filter(|named| !definitions.has_port_type(named)) {

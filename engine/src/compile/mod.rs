@@ -2,10 +2,9 @@
 //!
 //! It goes on after a mistake, so that the user learns of all of them at once. `grammar` and `rules`
 //! find what is wrong with an element as it is written, the compiler proper what is wrong with its
-//! names, and `order` and `conversation` what is wrong with the whole.
+//! names, and `order` and `survey` what is wrong with the whole.
 
 mod activity;
-mod conversation;
 mod copy;
 mod correlation;
 mod declarations;
@@ -16,6 +15,7 @@ mod handlers;
 mod links;
 mod messaging;
 mod order;
+mod partner_links;
 mod payload;
 mod pipelet;
 mod reads;
@@ -23,25 +23,28 @@ mod rules;
 mod scope;
 mod shortcut;
 mod snapshots;
+mod survey;
+mod validation;
+mod variables;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use millrace_xml::xslt::Stylesheet;
-use millrace_xml::{NodeRef, QName};
+use millrace_xml::{Node, NodeRef, QName};
 
 use crate::data::Demand;
 use crate::element::{Element, Mistake, Read};
 use crate::files::Files;
-use crate::names::{BPEL, MILLRACE, PROC};
+use crate::names::{BPEL, EARLIER_BPEL, MILLRACE, PROC};
 use crate::program::{Activity, Kind};
 use crate::source::Source;
 use crate::wsdl::Definitions;
 use crate::{ActivityId, Diagnostic, Fault, Problem, Program, Severity, Violation};
-use conversation::Conversation;
 use declarations::Declarations;
 use links::DeclaredLink;
 use scope::Purpose;
+use survey::Survey;
 
 /// Compiles the process in `source`. `filter` is what its variables may show of a record.
 /// If it adds an error to `diagnostics`, the program is only fit to be checked further.
@@ -64,7 +67,7 @@ pub(crate) fn compile(
         handler_owners: Vec::new(),
         links: Vec::new(),
         flows: Vec::new(),
-        conversation: Conversation::default(),
+        survey: Survey::default(),
         stylesheets: HashMap::new(),
         current: ActivityId::PROCESS,
     };
@@ -72,8 +75,15 @@ pub(crate) fn compile(
     let Compiler { mut program, mistakes, reads, .. } = compiler;
     let has_causes = diagnostics[known..].iter().any(Diagnostic::is_error)
         || mistakes.iter().any(|mistake| is_error(mistake) && !mistake.is_consequence);
-    let shown = mistakes.into_iter().filter(|mistake| !(has_causes && mistake.is_consequence));
+    // A broken message is reported where it is first used.
+    let mut broken = HashSet::new();
+    let shown = mistakes.into_iter().filter(|mistake| match &*mistake.problem {
+        _ if has_causes && mistake.is_consequence => false,
+        Problem::Rule(part @ Violation::UndefinedPart(..)) => broken.insert(part.to_string()),
+        _ => true,
+    });
     diagnostics.extend(shown.map(|mistake| mistake.in_source(source)));
+    program.converses = program.takes_several_messages_or_keys();
     link_successors(&mut program.activities);
     snapshots::plan(&mut program.activities, &reads, filter);
     Some(program)
@@ -96,6 +106,9 @@ fn link_successors(activities: &mut [Activity]) {
 
 pub(crate) fn process_name(source: &Source) -> Result<QName, Diagnostic> {
     let process = source.root();
+    if EARLIER_BPEL.contains(&process.name().namespace) {
+        return Err(source.report(process.offset(), Problem::EarlierBpel));
+    }
     let name = process.expect_root(BPEL, "process").and_then(|()| process.required("name"));
     let name = name.map_err(|mistake| mistake.in_source(source))?;
     Ok(QName::new(process.attribute("targetNamespace").unwrap_or_default(), name))
@@ -116,7 +129,7 @@ struct Compiler<'a> {
     links: Vec<DeclaredLink<'a>>,
     /// The links of each `flow` around the current activity, by name.
     flows: Vec<HashMap<&'a str, usize>>,
-    conversation: Conversation<'a>,
+    survey: Survey<'a>,
     stylesheets: HashMap<String, Result<Arc<Stylesheet>, Fault>>,
     current: ActivityId,
 }
@@ -132,7 +145,7 @@ impl<'a> Compiler<'a> {
         self.scope(process, Purpose::Process, |_| ());
         self.connect_links();
         self.check_order();
-        self.check_conversation(process);
+        self.check_messaging(process);
         self.mark_caught_pipelets();
         self.compile_schemas();
     }
@@ -188,7 +201,10 @@ impl<'a> Compiler<'a> {
 
     /// A mistake from looking in the imports.
     fn not_found(&self, element: NodeRef<'_>, violation: Violation) -> Mistake {
-        let is_missing = matches!(violation, Violation::Undefined(..) | Violation::NoAlias(..));
+        let is_missing = matches!(
+            violation,
+            Violation::Undefined(..) | Violation::UndefinedPart(..) | Violation::NoAlias(..)
+        );
         element.mistake(violation).consequence_if(is_missing && self.program.definitions.are_incomplete)
     }
 }

@@ -27,6 +27,10 @@ impl Graph {
                 edges[beginning(parent)].push(beginning(id));
                 edges[end(id)].push(end(parent));
             }
+            if let Kind::Scope(scope) = &activity.kind {
+                let handlers = scope.catches.iter().map(|catch| catch.handler).chain(scope.termination);
+                edges[end(scope.body)].extend(handlers.map(beginning));
+            }
             if let Kind::Sequence(children) = &activity.kind {
                 children.windows(2).for_each(|pair| edges[end(pair[0])].push(beginning(pair[1])));
             }
@@ -67,12 +71,20 @@ impl Graph {
 
 impl Compiler<'_> {
     pub(super) fn check_order(&mut self) {
-        let graph = Graph::of(&self.program, self.links.iter().filter_map(|link| link.ends()));
-        let never = graph.never_reached();
-        let closes_cycle =
-            |(source, target)| never[end(source)] && graph.after([beginning(target)], |_| None)[end(source)];
-        if let Some(link) = self.links.iter().rfind(|link| link.ends().is_some_and(closes_cycle)) {
-            self.mistakes.push(link.element.mistake(Violation::LinkCycle(link.name())));
+        // A link out of an isolated scope shows only when that ends.
+        let edges = self.links.iter().zip(&self.program.links).filter_map(|(link, compiled)| {
+            link.ends().map(|(source, target)| (link, compiled.isolation.unwrap_or(source), target))
+        });
+        let graph = Graph::of(&self.program, edges.clone().map(|(_, source, target)| (source, target)));
+        let (never, mut reported) = (graph.never_reached(), Vec::<(ActivityId, Vec<bool>)>::new());
+        for (link, source, target) in edges.rev().filter(|(_, source, _)| never[end(*source)]) {
+            let later = graph.after([beginning(target)], |_| None);
+            let is_known =
+                reported.iter().any(|(other, its_later)| later[end(*other)] && its_later[end(source)]);
+            if later[end(source)] && !is_known {
+                self.mistakes.push(link.element.mistake(Violation::LinkCycle(link.name())));
+                reported.push((source, later));
+            }
         }
         self.check_start_order(&graph);
         self.order_peers(&graph);
@@ -80,7 +92,7 @@ impl Compiler<'_> {
     }
 
     fn check_start_order(&mut self, graph: &Graph) {
-        let (program, starts) = (&self.program, &self.conversation.starts);
+        let (program, starts) = (&self.program, &self.survey.starts);
         let started = starts.iter().flat_map(|start| match &program.activity(*start).kind {
             Kind::Pick(branches) => branches.iter().copied().map(beginning).chain([end(*start)]).collect(),
             _ => vec![end(*start)],

@@ -2,7 +2,8 @@
 
 use millrace_xml::NodeRef;
 
-use super::declarations::{Variable, data_type};
+use super::declarations::Variable;
+use super::variables::data_type;
 use super::{Compiler, consequence};
 use crate::element::{Element, Read};
 use crate::program::{Origin, Payload, SlotId};

@@ -65,12 +65,12 @@ impl<'a> Compiler<'a> {
 
     fn scope_content(&mut self, element: NodeRef<'a>, purpose: Purpose) -> Scope {
         let initialisers = self.declare_variables(element);
-        let earlier_starts = self.conversation.starts.len();
+        let earlier_starts = self.survey.starts.len();
         let body = match purpose {
             Purpose::Invoke => self.add_activity(element, |compiler| compiler.invoke(element)),
             _ => self.only_activity(element),
         };
-        let holds_start = self.conversation.starts.len() > earlier_starts;
+        let holds_start = self.survey.starts.len() > earlier_starts;
         let events = self.event_handlers(element);
 
         let is_isolated = element.flag("isolated") || purpose == Purpose::Compensation { is_isolated: true };

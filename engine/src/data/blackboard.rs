@@ -77,8 +77,8 @@ impl Blackboard {
         }
     }
 
-    /// The first record that has this ID.
-    pub(crate) fn find(&mut self, id: &str) -> Option<Handle> {
+    /// The first record that has this ID, and `is_free`.
+    pub(crate) fn find(&mut self, id: &str, is_free: impl Fn(Handle) -> bool) -> Option<Handle> {
         let all = self.handles();
         let ids =
             self.ids.get_or_insert_with(|| Box::new(IdIndex { unseen: all.collect(), ..IdIndex::default() }));
@@ -91,10 +91,10 @@ impl Blackboard {
             .get(id)?
             .iter()
             .copied()
-            .find(|holder| self.records[holder.index()].id().as_deref() == Some(id))
+            .find(|holder| is_free(*holder) && self.records[holder.index()].id().as_deref() == Some(id))
     }
 
-    pub fn handles(&self) -> impl DoubleEndedIterator<Item = Handle> + use<> {
+    pub fn handles(&self) -> impl DoubleEndedIterator<Item = Handle> + ExactSizeIterator + use<> {
         (0..self.records.len() as u32).map(Handle)
     }
 

@@ -1,5 +1,7 @@
 //! Records from their XML form.
 
+use std::collections::{HashMap, VecDeque};
+
 use millrace_xml::{Node, NodeKind};
 use pipelet_api::xml::{Assembler, XmlError};
 use pipelet_api::{DEFAULT_NESTING_LIMIT, Map, Record};
@@ -36,13 +38,20 @@ fn feed<'a, N: Node<'a>>(node: N, assembler: &mut Assembler, depth: usize) -> Re
     Ok(())
 }
 
-pub(crate) fn list(element: View<'_>, stamp: u64) -> Result<RecordList, Fault> {
+/// Each record takes the place of the next one in `replaced` that has its ID, or that has none either.
+pub(crate) fn list(element: View<'_>, replaced: &[Entry], stamp: u64) -> Result<RecordList, Fault> {
     if let Some(list) = element.as_record_node().and_then(RecordNode::as_list) {
         return Ok(list.clone());
     }
-    let entries = content(element).map(|child| match child.name().local {
-        "Record" => entry(child, None, stamp),
-        _ => Err(Fault::mismatch("a list of records can hold only rec:Record elements")),
+    let mut places = HashMap::<_, VecDeque<_>>::new();
+    replaced.iter().for_each(|old| places.entry(old.id()).or_default().extend(old.handle));
+    let entries = content(element).map(|child| {
+        if child.name().local != "Record" {
+            return Err(Fault::mismatch("a list of records can hold only rec:Record elements"));
+        }
+        let mut entry = entry(child, None, stamp)?;
+        entry.handle = entry.handle.or_else(|| places.get_mut(&entry.id())?.pop_front());
+        Ok(entry)
     });
     entries.collect::<Result<_, _>>().map(RecordList)
 }

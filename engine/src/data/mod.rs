@@ -57,6 +57,13 @@ pub enum Part {
 }
 
 impl Message {
+    pub(crate) fn all_records(&self) -> impl Iterator<Item = Handle> {
+        self.0
+            .iter()
+            .flat_map(|part| if let Part::Records(records) = part { &records[..] } else { &[] })
+            .copied()
+    }
+
     /// The records of the first part that has any.
     #[inline]
     pub fn records(&self) -> &[Handle] {

@@ -83,7 +83,7 @@ impl Item {
 
     /// The records in a `rec:RecordList`.
     pub fn records(list: NodeRef<'_>) -> Result<Self, Fault> {
-        let entries = from_xml::list(View::Xml(list), 0)?.0.into_iter();
+        let entries = from_xml::list(View::Xml(list), &[], 0)?.0.into_iter();
         Ok(Self::Records(entries.map(|entry| entry.snapshot.into()).collect()))
     }
 

@@ -1,6 +1,6 @@
 //! The `records` part of a variable, and how it is kept in step with the blackboard.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use pipelet_api::{Map, Record, Text, Value};
@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Blackboard, Demand, Handle, Handles};
-use crate::Fault;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct RecordList(pub(crate) SmallVec<[Entry; 1]>);
@@ -29,6 +28,10 @@ impl Entry {
     pub(crate) fn assigned(handle: Option<Handle>, snapshot: Map, stamp: u64) -> Self {
         let edits = snapshot.iter().map(|(key, _)| (key.clone(), stamp)).collect();
         Self { handle, snapshot, edits }
+    }
+
+    pub(crate) fn id(&self) -> Option<String> {
+        self.snapshot.get(Record::ID).and_then(Value::to_str).map(Into::into)
     }
 
     pub(crate) fn edit(&mut self, key: Text, value: Value, stamp: u64) {
@@ -61,6 +64,9 @@ impl Entry {
     }
 
     fn write_edits(&self, handle: Handle, board: &mut Blackboard) {
+        if self.edits.is_empty() {
+            return;
+        }
         let edits: HashMap<&Text, u64> = self.edits.iter().map(|(key, stamp)| (key, *stamp)).collect();
         let mut is_due =
             |key: &Text| edits.get(key).is_some_and(|stamp| board.claim_edit(handle, key, *stamp));
@@ -105,36 +111,37 @@ impl RecordList {
 
     /// Writes what `assign` changed in the entries of `range` to the blackboard, and gives their records.
     #[inline(always)]
-    pub(crate) fn merge(&mut self, range: Range<usize>, board: &mut Blackboard) -> Result<Handles, Fault> {
+    pub(crate) fn merge(&mut self, range: Range<usize>, board: &mut Blackboard) -> Handles {
         if let [Entry { handle: Some(handle), edits, .. }] = &self.0[range.clone()]
             && edits.is_empty()
         {
-            return Ok(Handles::from_buf_and_len([*handle; 4], 1));
+            return Handles::from_buf_and_len([*handle; 4], 1);
         }
         self.merge_each(range, board)
     }
 
-    fn merge_each(&mut self, range: Range<usize>, board: &mut Blackboard) -> Result<Handles, Fault> {
-        let mut handles = Handles::with_capacity(range.len());
-        for entry in &mut self.0[range] {
-            let handle = match entry.handle {
-                Some(handle) => handle,
-                None => *entry.handle.insert(find_or_add(&entry.snapshot, board)?),
-            };
-            if !entry.edits.is_empty() {
-                entry.write_edits(handle, board);
-            }
-            handles.push(handle);
+    fn merge_each(&mut self, range: Range<usize>, board: &mut Blackboard) -> Handles {
+        if self.0[range.clone()].iter().any(|entry| entry.handle.is_none()) {
+            self.place_new_records(board);
         }
-        Ok(handles)
+        let placed = self.0[range].iter().filter_map(|entry| Some((entry, entry.handle?)));
+        placed
+            .inspect(|(entry, handle)| entry.write_edits(*handle, board))
+            .map(|(_, handle)| handle)
+            .collect()
     }
-}
 
-/// A record from XML is, as in SMILA, the one with its ID, or else a new one.
-#[cold]
-fn find_or_add(attributes: &Map, board: &mut Blackboard) -> Result<Handle, Fault> {
-    let id = attributes.get(Record::ID).and_then(Value::to_str);
-    let id =
-        id.ok_or_else(|| Fault::engine("invalidRecord", "a record that `assign` made has no `_recordid`"))?;
-    Ok(board.find(&id).unwrap_or_else(|| board.add_derived(Record::new(), Handle::FIRST)))
+    /// A record from XML is, as in SMILA, one with its ID, or else a new one. Two in a list are never the same.
+    #[cold]
+    fn place_new_records(&mut self, board: &mut Blackboard) {
+        let mut taken: HashSet<_> = self.0.iter().filter_map(|entry| entry.handle).collect();
+        for entry in self.0.iter_mut().filter(|entry| entry.handle.is_none()) {
+            let known = entry.id().and_then(|id| board.find(&id, |record| !taken.contains(&record)));
+            taken.insert(
+                *entry
+                    .handle
+                    .insert(known.unwrap_or_else(|| board.add_derived(Record::new(), Handle::FIRST))),
+            );
+        }
+    }
 }

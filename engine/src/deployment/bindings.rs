@@ -1,11 +1,12 @@
 //! Binds each role of each partner link: by `deploy.xml` if it says, and else by name and port type.
 
-use millrace_xml::QName;
+use millrace_xml::{Node, QName};
 
 use super::descriptor::Binding;
 use super::process::{Callee, Offer, Partner};
 use super::{Configuration, Located};
-use crate::names::PROC;
+use crate::element::Element;
+use crate::names::{BPEL, PROC, is_web_address};
 use crate::program::{Kind, PartnerLink, PartnerLinkId};
 use crate::{Diagnostic, Port, Problem, Program, Role};
 
@@ -14,6 +15,7 @@ pub(super) struct Binder<'a> {
     pub(super) located: &'a Located<'a>,
     /// Processes that are in no file of the configuration.
     pub(super) other_names: &'a [String],
+    pub(super) awaits_partners: bool,
     pub(super) diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -56,7 +58,52 @@ impl Binder<'_> {
                 .for_each(|side| side.address = partner.as_ref().and_then(Partner::address));
             partners.extend(partner);
         }
+        self.warn_of_unused_bindings(program);
+        partners.iter().for_each(|partner| self.warn_of_bad_port(program, partner));
         (partners, offers)
+    }
+
+    fn warn_of_unused_bindings(&mut self, program: &Program) {
+        let declared =
+            || program.source.root().descendants().filter(|node| node.name().is(BPEL, "partnerLink"));
+        for binding in self.located.bindings() {
+            let names = || {
+                declared()
+                    .filter(|link| link.has(binding.role.attribute()))
+                    .filter_map(|link| link.optional("name"))
+            };
+            if names().all(|name| name != binding.partner_link) {
+                let kind =
+                    if binding.role == Role::Mine { "provided partner link" } else { "invoked partner link" };
+                let unused = self
+                    .located
+                    .unit
+                    .descriptor
+                    .report(binding.offset, Problem::NotInDeployment(kind, binding.partner_link.clone()));
+                self.diagnostics.push(unused.suggesting(&binding.partner_link, names()));
+            }
+        }
+    }
+
+    fn warn_of_bad_port(&mut self, program: &Program, partner: &Partner) {
+        let Some(port) = partner.port.as_ref().filter(|_| partner.process.is_none()) else { return };
+        let is_assigned =
+            program.partner_links.iter().any(|link| link.name == partner.link && link.slot.is_some());
+        for activity in &program.activities {
+            let Kind::Invoke(invoke) = &activity.kind else { continue };
+            let operation = program.operation(invoke.endpoint);
+            let problem = match &operation.signature.name {
+                _ if !partner.takes(operation) => continue,
+                _ if !is_assigned && !is_web_address(&port.address) => {
+                    Problem::NoWebAddress(port.name.clone())
+                }
+                name if !port.operations.contains_key(name) => {
+                    Problem::UnboundOperation(port.name.clone(), name.clone())
+                }
+                _ => continue,
+            };
+            self.diagnostics.push(program.source.report(activity.offset, problem));
+        }
     }
 
     /// Like ODE, it looks in all WSDL files of the deployment for a port that `deploy.xml` names.
@@ -84,7 +131,7 @@ impl Binder<'_> {
         let Some(binding) = self.located.binding(&link.name, role) else {
             return Ok(ports.iter().filter(|port| port.port_type == side.port_type).collect());
         };
-        let report = |problem| self.located.unit.descriptor.report(binding, problem);
+        let report = |problem| self.located.unit.descriptor.report(binding.offset, problem);
         match ports.iter().find(|port| binding.names(port)) {
             Some(port) if port.port_type == side.port_type => Ok(vec![port]),
             Some(port) => Err(report(Problem::WrongPort(port.name.clone(), side.port_type.clone()))),
@@ -108,7 +155,7 @@ impl Binder<'_> {
         let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if partner.takes(program.operation(invoke.endpoint)));
         let invoke = program.activities.iter().find(|activity| invokes(&activity.kind));
         let binding = self.located.binding(&link.name, Role::Partner);
-        partner.process = invoke.and_then(|_| self.callee(&link.name, binding));
+        partner.process = invoke.and_then(|_| self.callee(&link.name, &side.port_type, binding));
         partner.port = match self.ports_for(program, link, Role::Partner, ports) {
             Ok(ports) => ports.first().copied().cloned(),
             Err(error) if invoke.is_some() && partner.process.is_none() => return Err(error),
@@ -133,7 +180,7 @@ impl Binder<'_> {
         }
     }
 
-    fn callee(&self, link: &str, binding: Option<&Binding>) -> Option<Callee> {
+    fn callee(&self, link: &str, port_type: &QName, binding: Option<&Binding>) -> Option<Callee> {
         if binding.is_some_and(|binding| !binding.is_direct) {
             return None;
         }
@@ -141,7 +188,8 @@ impl Binder<'_> {
         let is_by_name = binding.is_none_or(|binding| binding.service.namespace == PROC);
         let named = binding.map_or(link, |binding| &binding.service.local);
         let callee = provider.or(is_by_name.then(|| Callee { name: named.into(), links: Vec::new() }))?;
-        let exists = self.other_names.contains(&callee.name)
+        let exists = (self.awaits_partners && is_by_name && port_type.namespace == PROC)
+            || self.other_names.contains(&callee.name)
             || self.configuration.names().any(|name| name == callee.name);
         exists.then_some(callee)
     }

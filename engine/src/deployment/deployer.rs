@@ -1,7 +1,7 @@
 //! Checks processes, and makes them ready to run. `check`, `run` and `serve` all come through here.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::bindings::Binder;
 use super::process::{Catalogue, Pipelet, Process};
@@ -20,6 +20,8 @@ pub struct Deployer<'a> {
     pub other_names: Vec<String>,
     /// A class that no bundle provides is then only a warning, and calls fail at its activity.
     pub awaits_classes: bool,
+    /// A partner link that leads nowhere then leads to the process of its name, once there is one.
+    pub awaits_partners: bool,
 }
 
 /// A process whose pipelets are not configured yet, and whether it is free of errors.
@@ -33,6 +35,7 @@ impl<'a> Deployer<'a> {
             diagnostics: Vec::new(),
             other_names: Vec::new(),
             awaits_classes: false,
+            awaits_partners: false,
         }
     }
 
@@ -64,7 +67,7 @@ impl<'a> Deployer<'a> {
         let refusal = match process.pipeline_address() {
             _ if process.name() != name => Problem::OtherName(process.name().into(), name.into()),
             None => Problem::NotAPipeline,
-            Some(_) if process.program.converses() => Problem::PostedConversation,
+            Some(_) if process.program.converses => Problem::PostedConversation,
             Some(_) => return self.configure(process),
         };
         self.diagnostics.push(located.report(refusal));
@@ -152,9 +155,14 @@ impl<'a> Deployer<'a> {
                     );
                 }
                 let (configuration, other_names) = (self.configuration, &self.other_names[..]);
-                let (partners, offers) =
-                    Binder { configuration, located, other_names, diagnostics: &mut found }
-                        .bind(&mut program);
+                let (partners, offers) = Binder {
+                    configuration,
+                    located,
+                    awaits_partners: self.awaits_partners,
+                    other_names,
+                    diagnostics: &mut found,
+                }
+                .bind(&mut program);
                 let (pipelets, timeout) = (Vec::new(), settings.timeout);
                 let mut process = Process {
                     program,
@@ -163,6 +171,7 @@ impl<'a> Deployer<'a> {
                     offers,
                     timeout,
                     is_in_memory: located.is_in_memory(),
+                    farewell: OnceLock::new(),
                 };
                 process.is_in_memory |= process.pipeline_address().is_some() && process.is_self_contained();
                 process

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use millrace_xml::{Node, NodeRef, QName};
 
 use super::process::Callee;
-use crate::element::{Element, Read};
+use crate::element::{Element, Read, lists};
 use crate::source::Source;
 use crate::{Diagnostic, Port, Problem, Role};
 
 pub(super) const FILE_NAME: &str = "deploy.xml";
 const NAMESPACE: &str = "http://www.apache.org/ode/schemas/dd/2007/03";
+const ELEMENTS: &str = "deploy process active retired in-memory provide invoke service type property cleanup category \
+    schedule filter process-events enable-event scope-events mex-interceptor class-name";
 
 #[derive(Default)]
 pub(super) struct Descriptor {
@@ -21,6 +23,7 @@ pub(super) struct Descriptor {
 
 pub(super) struct Entry {
     process: String,
+    offset: usize,
     pub(super) is_active: bool,
     pub(super) is_in_memory: bool,
     pub(super) bindings: Vec<Binding>,
@@ -33,7 +36,7 @@ pub(super) struct Binding {
     pub(super) port: String,
     /// A process here that provides the service is called without SOAP.
     pub(super) is_direct: bool,
-    offset: usize,
+    pub(super) offset: usize,
 }
 
 impl Binding {
@@ -58,6 +61,10 @@ impl Descriptor {
                     warnings
                         .push(source.report(element.offset(), Problem::IgnoredByDescriptor(ignored.into())));
                 }
+                unknown if !lists(ELEMENTS, unknown) => {
+                    let warning = source.report(element.offset(), Problem::UnknownSetting(unknown.into()));
+                    warnings.push(warning.suggesting(unknown, ELEMENTS.split(' ')));
+                }
                 _ => {}
             }
         }
@@ -72,6 +79,15 @@ impl Descriptor {
         self.entries.iter().find(|entry| entry.process == process)
     }
 
+    /// A warning for each entry that is about none of these processes.
+    pub(super) fn strays(&self, names: &[&str]) -> Vec<Diagnostic> {
+        let strays = self.entries.iter().filter(|entry| !names.contains(&entry.process.as_str()));
+        let warning = |entry: &Entry| {
+            self.report(entry.offset, Problem::NotInDeployment("process", entry.process.clone()))
+        };
+        strays.map(|entry| warning(entry).suggesting(&entry.process, names.iter().copied())).collect()
+    }
+
     /// The process that provides what `invoked` names.
     pub(super) fn provider_of(&self, invoked: &Binding) -> Option<Callee> {
         self.entries.iter().filter(|entry| entry.is_active).find_map(|entry| {
@@ -82,9 +98,9 @@ impl Descriptor {
         })
     }
 
-    pub(super) fn report(&self, binding: &Binding, problem: Problem) -> Diagnostic {
+    pub(super) fn report(&self, offset: usize, problem: Problem) -> Diagnostic {
         match &self.source {
-            Some(source) => source.report(binding.offset, problem),
+            Some(source) => source.report(offset, problem),
             None => Diagnostic::in_file(FILE_NAME.as_ref(), problem),
         }
     }
@@ -109,6 +125,7 @@ fn read_entry(process: NodeRef<'_>) -> Read<Entry> {
     }
     let is_active = !says("active", false) && !says("retired", true);
     Ok(Entry {
+        offset: process.offset(),
         process: process.qname("name")?.local,
         is_active,
         is_in_memory: says("in-memory", true),

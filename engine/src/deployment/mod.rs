@@ -145,7 +145,7 @@ impl Configuration {
 
     fn process_from_text(&self, name: &str, definition: &str) -> Result<Located<'_>, Diagnostic> {
         let (unit, name) = (self.first_unit(), name.replace(['/', '\\'], "_"));
-        let source = Source::parse(&unit.folder.join(format!("{name}.bpel")), definition)?;
+        let source = Source::parse(&unit.folder.join(format!("(posted as {name})")), definition)?;
         Ok(Located { process: ProcessFile::of(source)?, unit })
     }
 
@@ -185,6 +185,11 @@ impl Configuration {
             }
         }
         diagnostics.extend(self.unreadable_files());
+        for unit in self.units.iter().filter(|unit| unit.readable().count() == unit.files.len()) {
+            diagnostics.extend(
+                unit.descriptor.strays(&Vec::from_iter(unit.readable().map(|process| process.name.as_str()))),
+            );
+        }
         all
     }
 

@@ -1,6 +1,7 @@
 //! A deployed process: its program, its configured pipelets, and where its partner links lead.
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use millrace_xml::QName;
@@ -28,6 +29,18 @@ pub struct Process {
     pub(crate) timeout: Duration,
     /// Its instances are ended when their caller's time is up.
     pub(crate) is_in_memory: bool,
+    /// Once it has been retired, what takes the errors of its closing.
+    pub(super) farewell: OnceLock<Farewell>,
+}
+
+type Farewell = Box<dyn Fn(PipeletError) + Send + Sync>;
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Some(report) = self.farewell.get() {
+            self.flush().into_iter().chain(self.close()).for_each(report);
+        }
+    }
 }
 
 pub(crate) struct Pipelet {
@@ -136,7 +149,7 @@ impl Process {
     /// Whether an instance needs neither a timer nor a second message.
     pub(crate) fn is_self_contained(&self) -> bool {
         let waits = |kind: &Kind| matches!(kind, Kind::Wait(_) | Kind::OnAlarm(..) | Kind::EventAlarm(_));
-        !self.program.converses() && !self.program.activities.iter().any(|activity| waits(&activity.kind))
+        !self.program.converses && !self.program.activities.iter().any(|activity| waits(&activity.kind))
     }
 
     /// Whether it is self-contained, and ends with its reply.
@@ -193,6 +206,11 @@ impl Process {
     /// Closes every pipelet, even if some fail.
     pub fn close(&self) -> Vec<PipeletError> {
         self.with_each_pipelet("close", PipeletInstance::close)
+    }
+
+    /// Flushes and closes its pipelets when the last call of it has ended.
+    pub(crate) fn close_after_last_use(&self, report: Farewell) {
+        self.farewell.get_or_init(|| report);
     }
 
     fn with_each_pipelet(

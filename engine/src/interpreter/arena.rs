@@ -43,7 +43,13 @@ impl<T: Default> Arena<T> {
         }
     }
 
-    #[cfg(test)]
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.values.clear();
+        self.free.clear();
+    }
+
+    #[inline]
     pub(super) fn in_use(&self) -> usize {
         self.values.len() - self.free.len()
     }

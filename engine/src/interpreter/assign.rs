@@ -6,13 +6,13 @@ use std::sync::Arc;
 use millrace_xml::xpath::Value;
 use millrace_xml::{Builder, Document, Name, Node, NodeKind};
 
-use super::endpoints::address_in;
+use super::endpoints::{address_in, reference_to};
 use super::frames::FrameId;
 use super::rewrite::{Replacement, rewrite};
 use super::variables::{Variables, uninitialised};
 use super::{Step, assign_records};
 use crate::data::{Datum, Entry, RecordList, View};
-use crate::names::XSI;
+use crate::names::{XSI, is_web_address};
 use crate::program::{Assign, Copy, Origin, Selection, SlotId, ValueCopy};
 use crate::{Content, Fault, Shape};
 
@@ -229,10 +229,20 @@ impl<'a> Selected<'a> {
     }
 
     fn into_reference(self) -> Result<Arc<Document>, Fault> {
-        match self {
-            Self::Node(element) => address_in(element).map(|_| element.to_document()),
-            Self::Text(_) => Err(Fault::mismatch("a partner link takes a sref:service-ref, and no text")),
-        }
+        let text = match self {
+            Self::Node(element)
+                if element.children().any(|child| child.kind() == NodeKind::Element)
+                    || element.string_value().is_empty() =>
+            {
+                return address_in(element).map(|_| element.to_document());
+            }
+            Self::Node(node) => node.string_value(),
+            Self::Text(text) => text,
+        };
+        // ODE takes a bare URL.
+        let url = Some(text.trim()).filter(|url| is_web_address(url));
+        url.map(reference_to)
+            .ok_or_else(|| Fault::mismatch("a partner link takes a sref:service-ref, or a URL"))
     }
 
     fn into_plain_text(self, copy: &ValueCopy) -> Result<Cow<'a, str>, Fault> {

@@ -19,7 +19,8 @@ pub(super) fn change<'a>(
                 "text cannot replace a list of records; copy a rec:RecordList to it",
             ));
         };
-        return from_xml::list(element, stamp).map(|list| Change::Whole(Datum::Records(list)));
+        return from_xml::list(element, target.as_list().map_or(&[], |old| &old.0), stamp)
+            .map(|list| Change::Whole(Datum::Records(list)));
     };
     if let Replacement::Text(text) = &replacement
         && let Some((scalar, places)) = target.as_scalar()

@@ -82,7 +82,7 @@ impl Step<'_> {
     pub(super) fn finish_compensation(&mut self, run: ScopeRunId) -> Option<ScopeRunId> {
         let next = self.instance.scope_runs[run].next_to_compensate.take();
         // An inner scope may hand a request up to it, and it has no end at which that would be missed.
-        self.refuse_open_requests(run, &super::scope::missing_reply());
+        self.refuse_open_requests(run, &mut super::scope::missing_reply());
         self.release(run);
         next
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use millrace_xml::{Builder, Document, Name, Node};
+use millrace_xml::{Builder, Document, Name, Node, NodeKind};
 use pipelet_api::Text;
 
 use super::variables::Variables;
 use crate::data::{Datum, View};
-use crate::names::{ADDRESSING, SERVICE_REF};
+use crate::names::{ADDRESSING, SERVICE_REF, WSDL_SOAP};
 use crate::program::PartnerLinkId;
 use crate::{Fault, Role};
 
@@ -20,13 +20,7 @@ impl Variables<'_> {
         {
             return Ok(Arc::clone(assigned));
         }
-        let mut builder = Builder::new();
-        builder.start_element(Name { namespace: SERVICE_REF, prefix: "sref", local: "service-ref" });
-        for local in ["EndpointReference", "Address"] {
-            builder.start_element(Name { namespace: ADDRESSING, prefix: "wsa", local });
-        }
-        builder.text(self.deployed_address(link, role)?);
-        Ok(Arc::new(builder.finish()))
+        self.deployed_address(link, role).map(reference_to)
     }
 
     /// The partner's address, if it is not the deployed one.
@@ -50,22 +44,34 @@ impl Variables<'_> {
     }
 }
 
-/// ODE's files often leave the wrapper out.
+pub(super) fn reference_to(address: &str) -> Arc<Document> {
+    let mut builder = Builder::new();
+    builder.start_element(Name { namespace: SERVICE_REF, prefix: "sref", local: "service-ref" });
+    for local in ["EndpointReference", "Address"] {
+        builder.start_element(Name { namespace: ADDRESSING[0], prefix: "wsa", local });
+    }
+    builder.text(address);
+    Arc::new(builder.finish())
+}
+
+/// Like ODE, it takes a `soap:address` too, and does without the wrapper.
 pub(super) fn address_in(element: View<'_>) -> Result<Text, Fault> {
-    let is_reference = |node: &View| node.name().is(ADDRESSING, "EndpointReference");
+    let is_addressing =
+        |node: &View, local| node.name().local == local && ADDRESSING.contains(&node.name().namespace);
+    let is_reference =
+        |node: &View| is_addressing(node, "EndpointReference") || node.name().is(WSDL_SOAP, "address");
     if !is_reference(&element) && !element.name().is(SERVICE_REF, "service-ref") {
         return Err(Fault::mismatch("a partner link takes only a sref:service-ref"));
     }
+    let unsupported = |cause| Fault::standard("unsupportedReference", cause);
     let reference = std::iter::once(element).chain(element.children()).find(is_reference);
-    let address = reference
-        .and_then(|reference| reference.children().find(|child| child.name().is(ADDRESSING, "Address")));
-    let address = address
-        .map(|address| Text::from(address.string_value().trim()))
-        .filter(|address| !address.is_empty());
-    address.ok_or_else(|| {
-        Fault::standard(
-            "unsupportedReference",
-            "only a WS-Addressing 1.0 EndpointReference with an Address is understood",
-        )
-    })
+    let reference = reference.ok_or_else(|| unsupported("it holds no WS-Addressing EndpointReference"))?;
+    let has_elements = |node: View| node.children().any(|child| child.kind() == NodeKind::Element);
+    if reference.children().filter(|child| child.name().local.starts_with("Reference")).any(has_elements) {
+        return Err(unsupported("reference parameters cannot be sent"));
+    }
+    let location = || reference.attributes().find(|attribute| attribute.name().is("", "location"));
+    let address = reference.children().find(|child| is_addressing(child, "Address")).or_else(location);
+    let address = address.map(|address| Text::from(address.string_value().trim()));
+    address.filter(|address| !address.is_empty()).ok_or_else(|| unsupported("it has no address"))
 }

@@ -86,7 +86,7 @@ impl Step<'_> {
         if !is_doomed && escaping.is_none() && self.has_open_request(run) {
             escaping = Some(missing_reply().raised_at(self.program.describe(self.instance.frames[frame].at)));
         }
-        if let Some(fault) = escaping.as_ref().filter(|fault| fault.name() == missing_reply().name()) {
+        if let Some(fault) = escaping.as_mut().filter(|fault| fault.name() == missing_reply().name()) {
             self.refuse_open_requests(run, fault);
         }
         self.leave_scope(frame, run, false);

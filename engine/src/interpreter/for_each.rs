@@ -13,6 +13,9 @@ use crate::program::{ForEach, Kind};
 /// then finish those first, and a loop over a million records needs no million frames.
 const WAVE: u32 = 256;
 
+/// A branch that waits takes two frames or more, and some hundred bytes.
+const MOST_FRAMES: usize = 500_000;
+
 impl Loop {
     #[inline]
     pub(super) fn unstarted(&self) -> u64 {
@@ -31,6 +34,9 @@ impl Step<'_> {
         };
         if progress.unstarted() == 0 || progress.needed == Some(0) {
             return Ok(Progress::Completed);
+        }
+        if self.instance.frames.in_use() >= MOST_FRAMES {
+            return Err(too_many_branches());
         }
         let (instance, counter) = (&mut *self.instance, progress.next as u32);
         (progress.next, progress.running) = (progress.next + 1, progress.running + 1);
@@ -109,4 +115,12 @@ impl Step<'_> {
         let cause = format!("a counter must be an xsd:unsignedInt, but is {}", number_to_string(number));
         Err(Fault::standard("invalidExpressionValue", cause))
     }
+}
+
+#[cold]
+fn too_many_branches() -> Fault {
+    let cause = format_args!(
+        "{MOST_FRAMES} activities of the instance are running, which is the limit; loop serially"
+    );
+    Fault::engine("tooManyBranches", cause)
 }

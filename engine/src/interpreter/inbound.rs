@@ -62,11 +62,14 @@ impl Step<'_> {
         let Some(start) = self.instance.start.take_if(|start| is_start_of(inbound, start)) else {
             return self.listen(frame, inbound).map(|()| Progress::Waiting);
         };
-        self.take(frame, inbound, &start)?;
+        let taken = self.take(frame, inbound, &start);
         if self.instance.dormant.is_empty() {
-            return Ok(Progress::Completed);
+            return taken.map(|()| Progress::Completed);
         }
-        self.go_on(frame);
+        match taken {
+            Ok(()) => self.go_on(frame),
+            Err(fault) => self.raise(frame, fault),
+        }
         self.wake_dormant();
         Ok(Progress::Waiting)
     }
@@ -177,9 +180,14 @@ impl Step<'_> {
 
     #[cold]
     fn refuse(&mut self, frame: FrameId, request: RequestId, fault: Fault) -> Fault {
-        let fault = fault.raised_at(self.program.describe(self.instance.frames[frame].at));
-        self.instance.emit(Effect::Reply { request, answer: Err(fault.clone()), is_last: false });
+        let mut fault = fault.raised_at(self.program.describe(self.instance.frames[frame].at));
+        self.tell(request, &mut fault);
         fault
+    }
+
+    fn tell(&mut self, request: RequestId, fault: &mut Fault) {
+        self.instance.emit(Effect::Reply { request, answer: Err(fault.clone()), is_last: false });
+        fault.mark_told();
     }
 
     #[inline(always)]
@@ -209,11 +217,9 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn refuse_open_requests(&mut self, run: ScopeRunId, fault: &Fault) {
+    pub(super) fn refuse_open_requests(&mut self, run: ScopeRunId, fault: &mut Fault) {
         let orphans = self.instance.open_requests.extract_if(.., |open| open.channel.belongs_to(run));
-        for OpenRequest { request, .. } in Vec::from_iter(orphans) {
-            self.instance.emit(Effect::Reply { request, answer: Err(fault.clone()), is_last: false });
-        }
+        Vec::from_iter(orphans).into_iter().for_each(|open| self.tell(open.request, fault));
     }
 }
 

@@ -11,10 +11,9 @@ use super::arena::{Arena, Id};
 use super::flow::LinkState;
 use super::frames::{Frame, FrameId, State};
 use super::inbound::OpenRequest;
-use super::scope::missing_reply;
 use super::{Delivery, Effect, Key, RequestId};
 use crate::data::Datum;
-use crate::{ActivityId, Fault, Program};
+use crate::{ActivityId, Fault, Handle, Message, Program};
 
 pub(super) type ScopeRunId = Id<ScopeRun>;
 
@@ -136,9 +135,21 @@ impl Instance {
         }
     }
 
-    /// Whether it ended in a `missingReply`, which the senders of those requests have been told.
-    pub fn has_told_its_fault(&self) -> bool {
-        matches!(&self.ending, Some(Ending::Faulted(fault)) if fault.name() == missing_reply().name())
+    /// Whether it has the message of this request, and has not replied to it.
+    pub fn owes_reply_to(&self, request: RequestId) -> bool {
+        let buffered = self.buffer.iter().map(|delivery| delivery.label.request);
+        self.unanswered().chain(buffered).any(|owed| owed == request)
+    }
+
+    /// The records that it may still use.
+    pub fn records(&self) -> impl Iterator<Item = Handle> {
+        let values = self.scope_runs.iter().flat_map(|run| &run.values);
+        let lists =
+            values.filter_map(|value| if let Datum::Records(list) = value { Some(&list.0) } else { None });
+        let in_faults = self.scope_runs.iter().filter_map(|run| Some(&run.fault.as_ref()?.data()?.1));
+        let messages =
+            self.start.iter().chain(&self.buffer).map(|delivery| &delivery.message).chain(in_faults);
+        lists.flatten().filter_map(|entry| entry.handle).chain(messages.flat_map(Message::all_records))
     }
 
     /// Ends it from outside. No handler runs.
@@ -216,7 +227,7 @@ impl Instance {
     /// Forgets the last run but for its serial numbers, and keeps its memory.
     #[inline(always)]
     pub(super) fn reset(&mut self) {
-        self.frames.release_all();
+        self.frames.clear();
         self.scope_runs.release_all();
         self.ready.clear();
         self.yielded.clear();

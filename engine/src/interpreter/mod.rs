@@ -22,7 +22,7 @@ mod prospects;
 mod rewrite;
 mod scope;
 mod termination;
-mod time;
+pub(crate) mod time;
 mod variables;
 
 use jiff::Timestamp;
@@ -33,7 +33,7 @@ use smallvec::SmallVec;
 pub use correlation::Key;
 pub use instance::{Ending, Instance, Ticket};
 pub use machine::{Observer, Step};
-pub(crate) use prospects::{Destination, route};
+pub(crate) use prospects::{Destination, MOST_BUFFERED, route, too_many_waiting};
 pub use time::Due;
 
 use crate::{ActivityId, Endpoint, Fault, Handle, Handles, Message};

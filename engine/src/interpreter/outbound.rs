@@ -97,7 +97,7 @@ impl Step<'_> {
             (Datum::Simple(text), _) => Part::Simple(text.clone()),
             (Datum::Element(document), _) => Part::Element(document.clone()),
             (Datum::CallId, _) => Part::CallId,
-            (Datum::Records(list), board) => Part::Records(list.merge(0..list.0.len(), board)?),
+            (Datum::Records(list), board) => Part::Records(list.merge(0..list.0.len(), board)),
         })
     }
 
@@ -123,7 +123,7 @@ impl Step<'_> {
     fn datum_for(&mut self, slot: SlotId, part: &Part) -> Result<Datum, Fault> {
         let datum = part.to_datum(self.board);
         match View::of(&datum).filter(|_| self.program.slot(slot).shape == Shape::Records) {
-            Some(list) => from_xml::list(list, self.board.new_stamp()).map(Datum::Records),
+            Some(list) => from_xml::list(list, &[], self.board.new_stamp()).map(Datum::Records),
             None => Ok(datum),
         }
     }

@@ -26,7 +26,7 @@ impl Step<'_> {
             Some(position) if let Some(index) = list.index_at(position) => index..index + 1,
             Some(position) => return Err(no_record_at(position, list.0.len())),
         };
-        let records = list.merge(range, board)?;
+        let records = list.merge(range, board);
         Ok(Effect::CallPipelet { ticket: self.instance.issue_ticket(frame), activity, records })
     }
 
@@ -53,7 +53,7 @@ impl Step<'_> {
     }
 
     /// An uncaught `proc:pipeletError` costs only its record, so it stops only the work that has no
-    /// other record left: the process, or the `forEach` branch.
+    /// other record left: the `forEach` branch, or a process that takes no more messages.
     #[cold]
     fn fail_records(
         &mut self,
@@ -69,7 +69,9 @@ impl Step<'_> {
         for (record, fault) in failures {
             self.board.fail(record, fault.raised_at(&activity));
         }
-        if let Some((_, fault)) = self.board.failures().last().filter(|_| self.board.all_have_failed()) {
+        if let Some((_, fault)) =
+            self.board.failures().last().filter(|_| !self.program.converses && self.board.all_have_failed())
+        {
             return Err(fault.clone());
         }
         let has_no_record_left = records.iter().all(|record| self.board.has_failed(*record));

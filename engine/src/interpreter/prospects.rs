@@ -2,12 +2,19 @@
 
 use super::frames::{Frame, State};
 use super::instance::{Instance, Phase};
-use super::{Delivery, Label, RequestId};
+use super::{Address, Delivery, Key, Label, RequestId};
 use crate::program::{Inbound, Kind};
 use crate::{ActivityId, Fault, Program};
 
 /// How many messages may wait in one instance.
-const MOST_BUFFERED: usize = 1000;
+pub(crate) const MOST_BUFFERED: usize = 1000;
+
+pub(crate) fn too_many_waiting() -> Fault {
+    Fault::engine(
+        "busy",
+        format_args!("{MOST_BUFFERED} messages already wait for this instance, which is the limit"),
+    )
+}
 
 pub(crate) enum Destination<I> {
     Running(I),
@@ -15,7 +22,7 @@ pub(crate) enum Destination<I> {
 }
 
 /// `holders` are the instances that hold a key of the message, and `others` any that may
-/// [listen without one](Instance::listens_without_key). Both come with the oldest first.
+/// [listen without one](Instance::keyless_endpoints). Both come with the oldest first.
 pub(crate) fn route<'i, I: Copy>(
     program: &Program,
     label: &Label,
@@ -30,9 +37,7 @@ pub(crate) fn route<'i, I: Copy>(
     if let Some((id, instance)) = holders.iter().find(|(_, instance)| instance.can_still_take(program, label))
     {
         if instance.buffer.len() >= MOST_BUFFERED {
-            let cause =
-                format!("{MOST_BUFFERED} messages already wait for this instance, which is the limit");
-            return Err(Fault::engine("busy", cause));
+            return Err(too_many_waiting());
         }
         return Ok(Destination::Running(*id));
     }
@@ -41,12 +46,8 @@ pub(crate) fn route<'i, I: Copy>(
     {
         return Ok(Destination::Running(id));
     }
-    let start = program
-        .inbounds()
-        .map(|(_, inbound)| inbound)
-        .find(|inbound| inbound.starts && is_addressed(inbound));
-    let is_held = |key| holders.iter().any(|(_, instance)| instance.keys.contains(key));
-    if start.is_some_and(|start| !label.keys.iter().any(|key| key.is_used_by(start) && is_held(key))) {
+    let is_held = |key: &Key| holders.iter().any(|(_, instance)| instance.keys.contains(key));
+    if program.start_for(label).is_some() && !program.keys_claimed_by_start(label).iter().any(is_held) {
         return Ok(Destination::New);
     }
     let keys: Vec<_> = label.keys.iter().map(|key| key.describe(program).to_string()).collect();
@@ -62,10 +63,23 @@ pub(crate) fn route<'i, I: Copy>(
     })
 }
 
+impl Program {
+    fn start_for(&self, label: &Label) -> Option<&Inbound> {
+        let mut inbounds = self.inbounds().map(|(_, inbound)| inbound);
+        inbounds.find(|inbound| inbound.starts && label.address.contains(&inbound.channel.endpoint))
+    }
+
+    /// The keys that a new instance would get from this message.
+    pub(crate) fn keys_claimed_by_start(&self, label: &Label) -> Vec<Key> {
+        let start = self.start_for(label);
+        label.keys.iter().filter(|key| start.is_some_and(|start| key.is_used_by(start))).cloned().collect()
+    }
+}
+
 impl Instance {
-    /// Whether it waits for a message that no key could lead to it.
-    pub(crate) fn listens_without_key(&self, program: &Program) -> bool {
-        self.keyless_listeners(program).next().is_some()
+    /// Where it waits for a message that no key could lead to it.
+    pub(crate) fn keyless_endpoints(&self, program: &Program) -> Address {
+        self.keyless_listeners(program).map(|inbound| inbound.channel.endpoint).collect()
     }
 
     fn keyless_listeners<'p>(&self, program: &'p Program) -> impl Iterator<Item = &'p Inbound> {

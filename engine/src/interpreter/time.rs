@@ -34,12 +34,12 @@ impl Due {
 }
 
 /// An `xsd:duration`.
-pub(super) fn duration(text: &str) -> Result<Span, Fault> {
+pub(crate) fn duration(text: &str) -> Result<Span, Fault> {
     SpanParser::new().parse_span(text.trim()).map_err(|_| invalid(text, "an xsd:duration, such as PT30S"))
 }
 
 /// An `xsd:dateTime` or `xsd:date`. Without a zone it is in UTC.
-pub(super) fn deadline(text: &str) -> Result<Timestamp, Fault> {
+pub(crate) fn deadline(text: &str) -> Result<Timestamp, Fault> {
     let read = |text: &str| {
         let (date, rest) = text.split_at_checked("2000-01-01".len())?;
         let (full, extra_days) = match rest.strip_prefix("T24:00:00") {

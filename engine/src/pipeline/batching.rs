@@ -19,6 +19,15 @@ impl Pipeline {
             .any(|shortcut| matches!(shortcut.position, Position::Constant(_)) && is_received(&shortcut.list))
     }
 
+    /// Whether it tests the first record that it receives, and has no way to look at another.
+    pub fn is_written_for_one_record(&self) -> bool {
+        let main = &self.processes[0].program;
+        let loops = |kind: &Kind| matches!(kind, Kind::ForEach(_) | Kind::While(_) | Kind::Until(_));
+        self.reads_a_fixed_record()
+            && main.shortcuts.iter().all(|shortcut| matches!(shortcut.position, Position::Constant(1.0)))
+            && !main.activities.iter().any(|activity| loops(&activity.kind))
+    }
+
     /// Whether a call with many records gives just what one call for each would. That holds when no
     /// expression can look at a record, and every pipelet's manifest says `perRecord`.
     pub fn treats_records_independently(&self) -> bool {

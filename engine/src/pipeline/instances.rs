@@ -144,8 +144,7 @@ impl<'p> Instances<'p> {
         }
         if let Some(fault) = instance.last_word(program) {
             let mut unanswered = instance.unanswered().peekable();
-            let nobody =
-                unanswered.peek().is_none().then_some(ONE_WAY).filter(|_| !instance.has_told_its_fault());
+            let nobody = unanswered.peek().is_none().then_some(ONE_WAY).filter(|_| !fault.is_told());
             unanswered.chain(nobody).for_each(|request| self.post.answer(request, Err(fault.clone())));
         }
         if index != MAIN {
@@ -183,7 +182,7 @@ impl<'p> Instances<'p> {
 
     fn deliver(&mut self, process: usize, depth: usize, delivery: Delivery) -> Result<(usize, Event), Fault> {
         let (program, label) = (&self.pipeline.processes[process].program, &delivery.label);
-        if program.converses() {
+        if program.converses {
             let all = self.running.iter().enumerate().filter(|(_, running)| running.process == process);
             let live = all
                 .map(|(index, running)| (index, &running.instance))

@@ -15,6 +15,7 @@ with_fixes! {
         Xml(ParseError): "not well-formed XML: {0}", "correct the markup here";
         BareLessThan(ParseError): "not well-formed XML: {0}", "in an expression, write `<` as `&lt;`";
         WrongRoot(QName, QName): "the root element must be `{0}`, but is `{1}`", "check its name and its xmlns";
+        EarlierBpel: "this is BPEL4WS 1.1 or a draft of 2.0, which Millrace does not support", "convert it to WS-BPEL 2.0";
         Properties(java_properties::PropertiesError): "not a properties file: {0}", "write lines of key=value";
         BadValue(String, String, &'static str): "`{0}` is `{1}`, but must be {2}", "change the value";
         UnknownSetting(String): "the setting `{0}` is not known, and has no effect", "remove it";
@@ -48,12 +49,15 @@ with_fixes! {
         UnboundPrefix(String): "the prefix of `{0}` is not declared", "add an xmlns attribute for it";
         Undeclared(&'static str, String): "there is no {0} `{1}`", "declare it, or correct the name";
         XPath2: "XPath 2.0 is declared, but the expressions are read as XPath 1.0", "remove the declaration";
-        XPath(SyntaxError): "the expression cannot be read: {0}", "write it in XPath 1.0";
+        XPath(SyntaxError): "the expression cannot be read: {0}", "correct it; only XPath 1.0 and the `bpel:` functions are known";
         EmptyExpression: "the expression is empty, and faults when it is reached", "write one";
         WholeMessage(String): "`{0}` is a whole message", "name one of its parts";
         NotRecords(String): "the variable `{0}` must be a proc:ProcessorMessage", "declare it with that messageType";
         Uncorrelated: "this takes a message without correlation, so it goes to whichever instance waits longest",
             "add a `correlation`";
+        NeverReplied(String): "nothing replies to `{0}`, so its sender gets only a fault", "add a `reply`";
+        NeverInitiated(String): "the set `{0}` has no value yet at the start, so this faults", "add initiate=\"yes\"";
+        BadTime(String): "this faults when it is reached: {0}", "write it as XML Schema does";
         Schema(String): "the schemas cannot be used to validate: {0}", "correct the schema";
         Stylesheet(String, String): "the style sheet `{0}` faults when it is used: {1}", "correct or add the file";
 
@@ -84,6 +88,10 @@ with_fixes! {
         UnknownPort(QName, String): "no WSDL here defines the port `{1}` of the service `{0}`",
             "correct deploy.xml, or add the WSDL";
         WrongPort(String, QName): "the port `{0}` is not of the partner link's port type `{1}`", "bind another port";
+        NotInDeployment(&'static str, String): "there is no {0} `{1}`, so this has no effect", "correct or remove it";
+        NoWebAddress(String): "the address of the port `{0}` is no http or https URL, so calls fail", "correct its soap:address";
+        UnboundOperation(String, String): "the binding of the port `{0}` lacks `{1}`, so that goes in document style with no action",
+            "add the operation to the binding";
         IgnoredByDescriptor(String): "`{0}` is for Java engines, and has no effect", "remove it";
     }
 }

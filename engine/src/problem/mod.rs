@@ -40,6 +40,12 @@ impl Problem {
             | Self::EmptyExpression
             | Self::Blinded(_)
             | Self::Uncorrelated
+            | Self::NeverReplied(..)
+            | Self::NeverInitiated(..)
+            | Self::BadTime(..)
+            | Self::NotInDeployment(..)
+            | Self::NoWebAddress(..)
+            | Self::UnboundOperation(..)
             | Self::Stylesheet(..)
             | Self::IgnoredByDescriptor(_)
             | Self::AwaitedClass(_)

@@ -45,6 +45,10 @@ rules! {
         "if the process runs without it, set mustUnderstand=\"no\"";
     10 Undefined(&'static str, QName): "the {0} `{1}` is not defined in any import",
         "import the file that defines it, or correct the name";
+    10 UndefinedPart(QName, String): "`{0}`, which the WSDL message `{1}` has as a part, is not defined in any import",
+        "correct the part in the WSDL, or import its schema";
+    10 UnknownOperation(String, String): "this role's port type `{0}` has no operation `{1}`",
+        "correct the name, or the roles of the partner link";
     10 Unknown(&'static str, String): "there is no {0} `{1}`", "declare it, or correct the name";
     10 MissingRole(String, &'static str): "the partner link `{0}` has no `{1}`", "add the role, or use another link";
     11 ImportNamespace(String, String): "the import names the namespace `{0}`, but the file has `{1}`",
@@ -66,7 +70,7 @@ rules! {
     24 VariableName(String): "the variable name `{0}` has a `.` in it", "use `_` or `-` instead";
     25 VariableType: "a variable needs exactly one of `messageType`, `type` and `element`", "give one of them";
     27 NoContext: "an expression has no context node",
-        "start each path with a variable, such as `$request.records`";
+        "start each path with a variable, such as `$request.records`, and put text in quotes";
     28 FunctionInJoin: "a join condition cannot call a `bpel:` function", "test it in a transition condition";
     29 AliasQuery: "the query of a property alias cannot use variables or `bpel:` functions",
         "write a path from the part's element";

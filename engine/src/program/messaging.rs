@@ -168,8 +168,7 @@ impl Program {
         self.inbounds.iter().filter_map(|id| Some((*id, self.activity(*id).kind.as_inbound()?)))
     }
 
-    /// Whether its instances must be known to each other, or to a second message.
-    pub(crate) fn converses(&self) -> bool {
+    pub(crate) fn takes_several_messages_or_keys(&self) -> bool {
         let starts = self.inbounds().filter(|(_, inbound)| inbound.starts);
         // The branches of one `pick` exclude each other.
         let mut start_activities: Vec<_> = starts

@@ -47,6 +47,8 @@ pub struct Program {
     pub(crate) sets: Vec<CorrelationSet>,
     /// The activities that take messages.
     pub(crate) inbounds: Vec<ActivityId>,
+    /// Its instances must be known to each other, or to a second message.
+    pub(crate) converses: bool,
     /// Present if something validates.
     pub(crate) schemas: Option<Schemas>,
 }
@@ -84,6 +86,7 @@ impl Program {
             operations: Vec::new(),
             sets: Vec::new(),
             inbounds: Vec::new(),
+            converses: false,
             schemas: None,
         }
     }

@@ -4,15 +4,18 @@
 //! block or must wait goes to the host's [`Scheduler`].
 
 mod conversation;
+mod crew;
+mod ledger;
 mod served;
 mod table;
+mod turns;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, mpsc};
+use std::time::{Duration, Instant};
 
 use pipelet_api::Record;
 use pipelet_api::abi::PipeletInstance;
@@ -26,6 +29,7 @@ pub type Job = Box<dyn FnOnce() + Send>;
 pub type Alarm = Box<dyn Send>;
 /// A reply, or for a one-way message an empty one once it is accepted.
 pub type Answer = Result<Reply, Fault>;
+pub type Respond = Box<dyn FnOnce(Answer) + Send>;
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -59,33 +63,41 @@ pub trait Scheduler: Send + Sync {
     fn report(&self, process: &str, trouble: &dyn Display);
 }
 
+/// How much a service takes on.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub cores: NonZeroUsize,
+    pub instances: usize,
+    /// For each process: its instances that step at once, and its calls to partners that are under way.
+    pub running_calls: NonZeroUsize,
+    pub partner_calls: NonZeroUsize,
+    /// With more than these behind them, it starts no instance.
+    pub waiting_calls: usize,
+}
+
+/// It lives as long as the program, since its processes refer to it.
 pub struct Service {
-    scheduler: Box<dyn Scheduler>,
+    scheduler: Arc<dyn Scheduler>,
     partners: Box<dyn Partners>,
+    capacity: Capacity,
     cores: Cores,
     served: RwLock<BTreeMap<String, Arc<Served>>>,
-    /// Processes that have been replaced or removed, until their last call has ended.
-    retired: Mutex<Vec<Arc<Process>>>,
+    /// Held for the whole of a change, which messages need not wait for.
+    changing: Mutex<()>,
     instances: AtomicUsize,
-    most_instances: usize,
 }
 
 impl Service {
-    pub fn new(
-        scheduler: Box<dyn Scheduler>,
-        partners: Box<dyn Partners>,
-        cores: NonZeroUsize,
-        most_instances: usize,
-    ) -> Arc<Self> {
-        let (served, retired, instances) = Default::default();
+    pub fn new(scheduler: Arc<dyn Scheduler>, partners: Box<dyn Partners>, capacity: Capacity) -> Arc<Self> {
+        let (served, changing, instances) = Default::default();
         Arc::new(Self {
             scheduler,
             partners,
-            cores: Cores::new(cores),
+            capacity,
+            cores: Cores::new(capacity.cores),
             served,
-            retired,
+            changing,
             instances,
-            most_instances,
         })
     }
 
@@ -118,33 +130,34 @@ impl Service {
 
     /// Flushes and closes every pipelet, even if some fail.
     pub fn close(&self) -> Vec<PipeletError> {
-        let mut processes = std::mem::take(&mut *lock(&self.retired));
-        processes.extend(self.all().iter().map(|served| Arc::clone(served.process())));
-        close_all(&processes)
+        let all = self.all();
+        let flushed = all.iter().flat_map(|served| served.process().flush());
+        flushed.chain(all.iter().flat_map(|served| served.process().close())).collect()
     }
 
     /// Pipelines are linked to the processes that they call, so any change links them all anew.
     fn change(self: &Arc<Self>, edit: impl FnOnce(&mut BTreeMap<String, Arc<Process>>) -> Vec<Arc<Process>>) {
-        let mut retired = lock(&self.retired);
+        let _turn = lock(&self.changing);
         let mut all = self
             .all()
             .iter()
             .map(|served| (served.process().name().into(), Arc::clone(served.process())))
             .collect();
-        retired.extend(edit(&mut all));
+        for retired in edit(&mut all) {
+            let (scheduler, name) = (Arc::clone(&self.scheduler), retired.name().to_owned());
+            retired.close_after_last_use(Box::new(move |error| scheduler.report(&name, &error)));
+        }
         let served = all
             .iter()
             .map(|(name, process)| (name.clone(), Served::new(self, process, &all, self.find(name))));
         let served = served.collect();
-        *self.served.write().unwrap_or_else(PoisonError::into_inner) = served;
-        for unused in retired.extract_if(.., |process| Arc::strong_count(process) == 1) {
-            close_all(std::slice::from_ref(&unused))
-                .iter()
-                .for_each(|error| self.scheduler.report(unused.name(), error));
-        }
+        let earlier =
+            std::mem::replace(&mut *self.served.write().unwrap_or_else(PoisonError::into_inner), served);
+        // Only now that the lock is free, since it may close pipelets.
+        drop(earlier);
     }
 
-    /// Carries an `invoke` out. It blocks, but does not wait for a process here.
+    /// Carries an `invoke` out. It blocks, but not while a process here waits.
     fn invoke(&self, call: PartnerCall, then: impl FnOnce(Result<Parcel, Fault>) + Send + 'static) {
         let callee = call.caller.partner(call.endpoint).and_then(|partner| partner.process.as_ref());
         let Some(callee) = callee.filter(|_| call.reassigned.is_none()) else {
@@ -163,31 +176,27 @@ impl Service {
         let whole = |reply: Reply| {
             reply.failures.into_iter().next().map_or(Ok(reply.parcel), |failure| Err(failure.fault))
         };
-        served.send(&address, call.parcel, Box::new(move |answer| then(answer.and_then(whole))));
+        served.send(
+            &address,
+            call.parcel,
+            Instant::now().checked_add(call.time_left),
+            Box::new(move |answer| then(answer.and_then(whole))),
+        );
     }
 }
 
 /// The way out of a pipeline call, which may lead to another process here.
-struct ThroughService(Weak<Service>);
+struct ThroughService(Arc<Service>);
 
 impl Partners for ThroughService {
     fn call(&self, call: PartnerCall) -> Result<Parcel, Fault> {
         let (sender, answer) = mpsc::channel();
-        if let Some(service) = self.0.upgrade() {
-            service.invoke(call, move |outcome| drop(sender.send(outcome)));
-        } else {
-            drop(sender);
-        }
+        self.0.invoke(call, move |outcome| drop(sender.send(outcome)));
         answer.recv().unwrap_or_else(|_| Err(Fault::partner_failure("the server is stopping")))
     }
 }
 
-fn close_all(processes: &[Arc<Process>]) -> Vec<PipeletError> {
-    let flushed = processes.iter().flat_map(|process| process.flush());
-    flushed.chain(processes.iter().flat_map(|process| process.close())).collect()
-}
-
-/// A panic while it was held has cost one step. The rest is still worth serving.
+/// Nothing that a step does is under a lock, so what a panic leaves there is still worth serving.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,23 +1,83 @@
 //! One process in a service, and the choice of how its messages are run.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Weak};
+use std::fmt::Display;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
-use super::table::{Respond, SharedTable};
-use super::{Answer, Reply, Service, ThroughService};
+use super::crew::Crew;
+use super::turns::Hall;
+use super::{Answer, Reply, Respond, Service, ThroughService};
 use crate::interpreter::Address;
 use crate::program::{Function, Kind};
-use crate::{Fault, Grouping, Operation, Parcel, Pipeline, Process, Runner};
+use crate::{Fault, Grouping, Operation, Parcel, Pipeline, Process, RecordFailure, Runner};
 
 pub struct Served {
-    service: Weak<Service>,
-    process: Arc<Process>,
+    workshop: Arc<Workshop>,
     pipeline_address: Option<Address>,
     /// Present if it is a pipeline that ends with its reply.
     pipeline: Option<Pipeline>,
-    /// Present if messages must find its instances. Any other instance has a table to itself.
-    table: Option<SharedTable>,
-    is_brief: bool,
+    /// Present if messages must find its instances. Any other instance has a hall to itself.
+    hall: Option<Arc<Hall>>,
+}
+
+/// What all the instances of a process share.
+pub(super) struct Workshop {
+    pub(super) service: Arc<Service>,
+    pub(super) process: Arc<Process>,
+    /// The threads for their turns, and those that wait for their partners.
+    pub(super) steppers: Arc<Crew>,
+    pub(super) callers: Arc<Crew>,
+    pub(super) is_brief: bool,
+    /// An instance is ended `pipeline.timeout` after its start.
+    pub(super) has_deadline: bool,
+}
+
+impl Workshop {
+    fn new(service: &Arc<Service>, process: &Arc<Process>) -> Arc<Self> {
+        let program = &process.program;
+        let may_take_long = |kind: &Kind| {
+            matches!(
+                kind,
+                Kind::Pipelet(_) | Kind::Invoke(_) | Kind::While(_) | Kind::Until(_) | Kind::ForEach(_)
+            )
+        };
+        let is_brief = !program.converses
+            && program.schemas.is_none()
+            && !program.functions.iter().any(|function| matches!(function, Function::Transform { .. }))
+            && !program.activities.iter().any(|activity| may_take_long(&activity.kind));
+        Arc::new(Self {
+            service: Arc::clone(service),
+            process: Arc::clone(process),
+            steppers: Crew::new(&service.scheduler, service.capacity.running_calls.get()),
+            callers: Crew::new(&service.scheduler, service.capacity.partner_calls.get()),
+            is_brief,
+            has_deadline: process.is_in_memory && process.is_self_contained(),
+        })
+    }
+
+    /// Counts a new instance, unless there are too many or their work has piled up.
+    pub(super) fn make_room(&self) -> Result<(), Fault> {
+        let (Service { capacity, instances, .. }, busy) =
+            (&*self.service, |cause| Fault::engine("busy", cause));
+        if self.steppers.backlog() + self.callers.backlog() > capacity.waiting_calls {
+            return Err(busy(format!(
+                "more than {} steps and calls wait, which is limits.waiting_calls",
+                capacity.waiting_calls
+            )));
+        }
+        let counted = instances.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| {
+            (count < capacity.instances).then_some(count + 1)
+        });
+        counted
+            .map(drop)
+            .map_err(|count| busy(format!("{count} instances are running, which is limits.instances")))
+    }
+
+    pub(super) fn report(&self, trouble: &dyn Display) {
+        self.service.scheduler.report(self.process.name(), trouble);
+    }
 }
 
 impl Served {
@@ -39,36 +99,22 @@ impl Served {
                 Arc::clone(process),
                 address,
                 within_call,
-                Arc::new(ThroughService(Arc::downgrade(service))),
+                Arc::new(ThroughService(Arc::clone(service))),
             )
         });
-        let kept = earlier
-            .filter(|earlier| Arc::ptr_eq(&earlier.process, process))
-            .and_then(|earlier| earlier.table.clone());
-        let program = &process.program;
-        let table = kept.or_else(|| program.converses().then(|| SharedTable::new(service, process)));
-        let may_take_long = |kind: &Kind| {
-            matches!(
-                kind,
-                Kind::Pipelet(_) | Kind::Invoke(_) | Kind::While(_) | Kind::Until(_) | Kind::ForEach(_)
-            )
+        let (workshop, hall) = match earlier.filter(|earlier| Arc::ptr_eq(earlier.process(), process)) {
+            Some(earlier) => (Arc::clone(&earlier.workshop), earlier.hall.clone()),
+            None => {
+                let workshop = Workshop::new(service, process);
+                let hall = process.program.converses.then(|| Hall::new(&workshop));
+                (workshop, hall)
+            }
         };
-        let is_brief = table.is_none()
-            && program.schemas.is_none()
-            && !program.functions.iter().any(|function| matches!(function, Function::Transform { .. }))
-            && !program.activities.iter().any(|activity| may_take_long(&activity.kind));
-        Arc::new(Self {
-            service: Arc::downgrade(service),
-            process: Arc::clone(process),
-            pipeline_address,
-            pipeline,
-            table,
-            is_brief,
-        })
+        Arc::new(Self { workshop, pipeline_address, pipeline, hall })
     }
 
     pub fn process(&self) -> &Arc<Process> {
-        &self.process
+        &self.workshop.process
     }
 
     /// [`Process::pipeline_address`], worked out once.
@@ -78,26 +124,38 @@ impl Served {
 
     /// Whether [`send`](Self::send) never blocks and never loops, so that it needs no thread of its own.
     pub fn is_brief(&self) -> bool {
-        self.is_brief
+        self.workshop.is_brief
     }
 
     /// Routes a message, and runs its instance until that waits. `respond` is called once, now or later.
-    pub fn send(&self, address: &Address, parcel: Parcel, respond: Respond) {
-        let Some(service) = self.service.upgrade() else { return };
-        match (&self.pipeline, &self.table) {
+    /// At the deadline, a message that nothing has taken is withdrawn.
+    pub fn send(&self, address: &Address, parcel: Parcel, deadline: Option<Instant>, respond: Respond) {
+        match (&self.pipeline, &self.hall) {
             (Some(pipeline), _) if Some(address) == self.pipeline_address() => {
-                respond(call(&service, pipeline, parcel))
+                respond(self.call(pipeline, parcel))
             }
-            (_, Some(table)) => table.send(address, parcel, respond),
-            (_, None) => SharedTable::new(&service, &self.process).send(address, parcel, respond),
+            (_, Some(hall)) => hall.send(address, parcel, deadline, respond),
+            (_, None) => Hall::new(&self.workshop).send(address, parcel, deadline, respond),
         }
     }
-}
 
-fn call(service: &Service, pipeline: &Pipeline, parcel: Parcel) -> Answer {
-    let _busy = service.cores.occupy();
-    let (mut runner, mut records) = (Runner::new(pipeline, &service.cores, Grouping::Together), Vec::new());
-    let outcome: Result<_, Fault> =
-        runner.call_whole(parcel.into_records(), &mut |_, record| records.push(record));
-    Ok(Reply { failures: outcome?, parcel: Parcel::of_records(records) })
+    fn call(&self, pipeline: &Pipeline, parcel: Parcel) -> Answer {
+        let cores = &self.workshop.service.cores;
+        let (_busy, mut runner) = (cores.occupy(), Runner::new(pipeline, cores, Grouping::Together));
+        let (records, mut results, mut failures) = (parcel.into_records(), Vec::new(), Vec::new());
+        let mut keep = |_, record| results.push(record);
+        if records.len() > 1 && pipeline.is_written_for_one_record() {
+            for (input, record) in records.into_iter().enumerate() {
+                failures.extend(
+                    runner
+                        .call([record], &mut keep)
+                        .into_iter()
+                        .map(|failure| RecordFailure { input, ..failure }),
+                );
+            }
+        } else {
+            failures = runner.call_whole(records, &mut keep)?;
+        }
+        Ok(Reply { failures, parcel: Parcel::of_records(results) })
+    }
 }

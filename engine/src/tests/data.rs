@@ -52,7 +52,19 @@ fn an_assigned_partner_link_leads_elsewhere() {
             .as_deref(),
         Some("urn:Own")
     );
-    assert_eq!(trace_of(&assign(&[(&reference("<t:unknown/>"), to)])), "!unsupportedReference");
+    let soap_address =
+        reference("<address xmlns='http://schemas.xmlsoap.org/wsdl/soap/' location='http://far'/>");
+    for as_in_ode in ["<from>' http://far '</from>", &soap_address] {
+        assert_eq!(
+            Rig::after_start(&(assign(&[(as_in_ode, to)]) + CALL)).calls[0].1.as_deref(),
+            Some("http://far")
+        );
+    }
+    let with_parameters =
+        elsewhere.replace("</Address>", "</Address><ReferenceParameters><t:other/></ReferenceParameters>");
+    for unsupported in [reference("<t:unknown/>"), with_parameters] {
+        assert_eq!(trace_of(&assign(&[(&unsupported, to)])), "!unsupportedReference");
+    }
     assert_eq!(trace_of(&assign(&[("<from>$item</from>", to)])), "!mismatchedAssignmentFailure");
     let undone = scope(&[
         &catch_all("<empty/>"),

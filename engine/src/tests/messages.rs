@@ -209,3 +209,27 @@ fn parts_are_copied_one_by_one() {
     let reply = "<reply partnerLink='L' operation='ask'><toParts><toPart part='value' fromVariable='item'/><toPart part='key' fromVariable='n'/></toParts></reply>";
     assert_eq!(Rig::after_start(&(receive + reply)).send("ask", "1", "8").trace(), "#2:8/3 END");
 }
+
+#[test]
+fn events_are_enabled_though_the_start_activity_faults() {
+    let start =
+        scope(&[&catch_all(REPLY.replace("'in'", "'got'").as_str()), &START.replace(" initiate='yes'", "")]);
+    let events = format!(
+        "<eventHandlers><onEvent partnerLink='L' operation='ping'>{}</onEvent></eventHandlers>",
+        scope(&[&log("pinged")])
+    );
+    let mut rig = Rig::new(&process(&(events + &sequence(&[&scope(&[&catch_all(&wait("PT1S")), &start])]))));
+    assert_eq!(rig.begin("start", "1", "v").send("ping", "", "").trace(), "pinged");
+}
+
+#[test]
+fn an_instance_that_begins_anew_has_nothing_left_of_its_last_run() {
+    let mut rig = Rig::after_start(&format!(
+        "<if><condition>$in.value = 'v'</condition>{}<else>{CALL}</else></if>",
+        flow(&[&receive("tell"), &flow(&[CALL, &receive("cancel"), "<exit/>"])])
+    ));
+    assert_eq!(
+        rig.begin("start", "1", "other").send("cancel", "1", "v").trace(),
+        "EXIT #2:1/other (eventUnknown)"
+    );
+}

@@ -244,9 +244,26 @@ fn links() {
             ),
             ("70", &with_links("x", &[source, &format!("<while><condition>1</condition>{target}</while>")])),
             ("71", &with_links("x", &[source, &scope(&[&catch_all(target), "<empty/>"])])),
-            ("71", &with_links("x", &[&scope(&[&catch_all(source), target])])),
+            ("71 72", &with_links("x", &[&scope(&[&catch_all(source), target])])),
             ("72", &with_links("x", &[&sequence(&[target, source])])),
             ("72", &with_links("x", &[&linked(&[], target, &["x"])])),
+            (
+                "72",
+                &with_links(
+                    "x y",
+                    &[&scope(&[&catch_all(source), back_target]), &linked(&["x"], "<empty/>", &["y"])],
+                ),
+            ),
+            (
+                "72",
+                &with_links(
+                    "x y",
+                    &[
+                        &format!("<scope isolated='yes'>{}</scope>", flow(&[source, back_target])),
+                        &linked(&["x"], "<empty/>", &["y"]),
+                    ],
+                ),
+            ),
             ("73", &with_links("x", &[source, &joining("$x and $n")])),
             ("73", &with_links("x", &[source, &joining("$x + 1")])),
             (
@@ -358,4 +375,39 @@ fn a_broken_declaration_hides_no_other_mistake_and_adds_none() {
         &after_start(&scope(&[broken, &sequence(&[&show("$x"), &copy("1", "$x"), "<rethrow/>"])])),
     );
     assert_eq!((rules_of(&diagnostics).as_str(), diagnostics.len()), ("06 10", 2));
+}
+
+#[test]
+fn independent_mistakes_are_all_reported_and_bring_no_false_alarm() {
+    let cycle = |name| {
+        with_links(
+            name,
+            &[&sequence(&[&linked(&[name], "<empty/>", &[]), &linked(&[], "<empty/>", &[name])])],
+        )
+    };
+    for (body, count) in [
+        (cycle("x") + &cycle("y"), 2),
+        (receive("tel").replace("'got'", "'gt'").replace("'key'", "'ky'"), 3),
+        (for_each("no", 1, "", &scope(&["<rethrow/>"])).replace("counterName='i'", ""), 2),
+        ("<throw faultName='no:prefix' faultVariable='gt'/>".into(), 2),
+        (receive("ask") + "<reply partnerLink='L' operation='ask' variable='gt'/>" + &receive("ask"), 1),
+    ] {
+        let (_, diagnostics) = compile_in(&files(), &after_start(&body));
+        assert_eq!(diagnostics.iter().filter(|found| found.is_error()).count(), count, "{diagnostics:?}");
+    }
+}
+
+#[test]
+fn what_is_sure_to_fault_draws_a_warning() {
+    for (process, warning) in [
+        (after_start(&receive("ask")), "nothing replies to `ask`"),
+        (after_start("").replace(" initiate='yes'", ""), "has no value yet at the start"),
+        (after_start(&wait("20 seconds")), "is not an xsd:duration"),
+    ] {
+        let (_, diagnostics) = compile_in(&files(), &process);
+        assert!(
+            matches!(&diagnostics[..], [only] if !only.is_error() && only.to_string().contains(warning)),
+            "{diagnostics:?}"
+        );
+    }
 }

@@ -74,8 +74,13 @@ impl MessageType {
 impl Definitions {
     pub(crate) fn message(&self, name: &QName) -> Result<MessageType, Violation> {
         let parts = self.messages.get(name).ok_or_else(|| Violation::Undefined("message", name.clone()))?;
+        let message = name;
         let parts = parts.iter().map(|(name, content)| {
-            let (shape, substitutes) = (self.shape(content)?, self.substitutes(content));
+            let (shape, substitutes) = (
+                self.shape(content)
+                    .map_err(|_| Violation::UndefinedPart(content.name().clone(), message.local.clone()))?,
+                self.substitutes(content),
+            );
             let is_number = shape.is_simple() && self.built_in_base(content).is_some_and(is_numeric);
             Ok(PartType { name: name.clone(), content: content.clone(), shape, is_number, substitutes })
         });
@@ -96,7 +101,8 @@ impl Definitions {
         let operations = self.port_types.get(port_type);
         let operations = operations.ok_or_else(|| Violation::Undefined("port type", port_type.clone()))?;
         let declared = operations.iter().find(|operation| operation.name == name);
-        let declared = declared.ok_or_else(|| Violation::Unknown("operation", name.into()))?;
+        let declared =
+            declared.ok_or_else(|| Violation::UnknownOperation(port_type.local.clone(), name.into()))?;
         let faults = declared.faults.iter().filter_map(|(fault, message)| {
             Some((QName::new(&port_type.namespace, fault), self.message(message).ok()?))
         });

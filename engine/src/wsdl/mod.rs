@@ -52,7 +52,8 @@ pub enum DataType {
 impl DataType {
     pub fn name(&self) -> &QName {
         match self {
-            Self::Message(name) | Self::Value(Content::Element(name) | Content::Type(name)) => name,
+            Self::Message(name) => name,
+            Self::Value(content) => content.name(),
         }
     }
 }

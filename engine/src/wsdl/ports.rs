@@ -8,13 +8,11 @@ use millrace_xml::{Document, Node, NodeRef, QName};
 
 use super::Definitions;
 use crate::element::Element;
-use crate::names::WSDL;
+use crate::names::{WSDL, WSDL_SOAP};
 use crate::{Diagnostic, Problem};
 
-const BINDINGS: [(&str, Version); 2] = [
-    ("http://schemas.xmlsoap.org/wsdl/soap/", Version::Soap11),
-    ("http://schemas.xmlsoap.org/wsdl/soap12/", Version::Soap12),
-];
+const BINDINGS: [(&str, Version); 2] =
+    [(WSDL_SOAP, Version::Soap11), ("http://schemas.xmlsoap.org/wsdl/soap12/", Version::Soap12)];
 
 /// A SOAP port of a WSDL service.
 #[derive(Clone, Debug)]

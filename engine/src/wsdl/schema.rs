@@ -49,6 +49,13 @@ pub(super) enum Type {
     Simple(QName),
 }
 
+impl Content {
+    pub fn name(&self) -> &QName {
+        let (Self::Element(name) | Self::Type(name)) = self;
+        name
+    }
+}
+
 impl Shape {
     pub fn is_simple(&self) -> bool {
         matches!(self, Self::Boolean | Self::Number | Self::String)

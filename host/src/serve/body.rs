@@ -9,15 +9,15 @@ use axum::http::{HeaderMap, StatusCode, header};
 use http_body_util::BodyExt;
 use pipelet_api::Text;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::Server;
 use super::refusal::Refusal;
 use super::routes::text_of;
 use crate::soap;
 
-/// A client may pause for `limits.client_timeout`, but must keep this pace on average.
-const SLOWEST_BYTES_PER_SECOND: u64 = 1024;
+/// A client may pause for `limits.client_timeout`, and must then make that up at this pace.
+const SLOWEST_BYTES_PER_SECOND: u32 = 1024;
 
 /// A body's bytes. They count against `limits.memory_for_requests` until this is dropped.
 #[derive(Default)]
@@ -30,14 +30,13 @@ pub struct Received {
 pub struct Chunks {
     body: Body,
     patience: Duration,
-    /// Set when the client first keeps the server waiting.
-    began: Option<Instant>,
-    count: u64,
+    /// How long the client may yet keep the server waiting. Bytes earn time, up to `patience`.
+    credit: Duration,
 }
 
 impl Chunks {
     pub fn new(server: &Server, body: Body) -> Self {
-        Self { body, patience: server.limits.client_timeout, began: None, count: 0 }
+        Self { body, patience: server.limits.client_timeout, credit: server.limits.client_timeout }
     }
 
     pub async fn next(&mut self) -> Result<Option<Bytes>, Refusal> {
@@ -45,10 +44,8 @@ impl Chunks {
             let frame = match futures_util::poll!(self.body.frame()) {
                 Poll::Ready(frame) => frame,
                 Poll::Pending => {
-                    let now = Instant::now();
-                    let earned = *self.began.get_or_insert(now)
-                        + Duration::from_secs(self.count / SLOWEST_BYTES_PER_SECOND);
-                    let frame = timeout_at(earned.min(now) + self.patience, self.body.frame()).await;
+                    let (start, frame) = (Instant::now(), timeout(self.credit, self.body.frame()).await);
+                    self.credit = self.credit.saturating_sub(start.elapsed());
                     frame.map_err(|_| Refusal::slow(self.patience))?
                 }
             };
@@ -56,7 +53,9 @@ impl Chunks {
             let frame = frame
                 .map_err(|cause| Refusal::bad_request(format_args!("the body cannot be read: {cause}")))?;
             if let Ok(chunk) = frame.into_data() {
-                self.count += chunk.len() as u64;
+                self.credit = self
+                    .patience
+                    .min(self.credit + Duration::from_secs(chunk.len() as u64) / SLOWEST_BYTES_PER_SECOND);
                 return Ok(Some(chunk));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use millrace_engine::interpreter::Address;
 use millrace_engine::{Answer, Fault, Parcel, Reply, Served};
@@ -94,11 +94,12 @@ impl Admission {
         encode: impl FnOnce(Reply) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (process, target) = (served.process(), Arc::clone(served));
+        let deadline = Instant::now().checked_add(process.timeout());
         let job = move |sender: oneshot::Sender<_>| match decode() {
             Ok((address, parcel)) => {
                 let respond =
                     |answer: Answer| drop(sender.send(answer.map_err(Refusal::from).and_then(encode)));
-                target.send(&address, parcel, Box::new(respond));
+                target.send(&address, parcel, deadline, Box::new(respond));
             }
             Err(refusal) => drop(sender.send(Err(refusal))),
         };

@@ -3,6 +3,7 @@
 mod body;
 mod calls;
 mod connections;
+mod endpoints;
 mod guard;
 mod multipart;
 mod operations;
@@ -19,7 +20,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use millrace_engine::{Configuration, Deployer, Service};
+use millrace_engine::{Capacity, Configuration, Deployer, Service};
 use tokio::net::TcpSocket;
 use tokio::runtime;
 use tokio::sync::Semaphore;
@@ -31,12 +32,12 @@ use crate::settings::{Limits, Settings};
 use crate::soap::SoapClient;
 use crate::{HostError, Verdict, messages};
 use calls::Admission;
+use endpoints::Endpoints;
 use guard::Guard;
 use scheduler::Threads;
 use smila::Shelf;
-use soap_endpoint::Endpoints;
 
-/// Admission bounds the threads of each process. This only must not be reached before that.
+/// The limits bound the threads of each process. This only must not be reached before those.
 const MOST_THREADS: usize = 8192;
 const STACK_BYTES: usize = 8 << 20;
 const BACKLOG: u32 = 4096;
@@ -78,8 +79,9 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
 
     let threads = Threads::new(runtime.handle().clone());
     let cores = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let service =
-        Service::new(Box::new(threads.clone()), Box::new(SoapClient::new(limits)), cores, limits.instances);
+    let Limits { instances, running_calls, partner_calls, waiting_calls, .. } = limits;
+    let capacity = Capacity { cores, instances, running_calls, partner_calls, waiting_calls };
+    let service = Service::new(Arc::new(threads.clone()), Box::new(SoapClient::new(limits)), capacity);
     let environment = Environment::new(&registry, &options.data, Permissions::Only(allow))?;
     let shelf = Shelf::open(&options.data)?;
     let broken = deploy(&service, &configuration, &registry, &environment, &shelf);
@@ -133,6 +135,8 @@ fn deploy(
     let mut deployer = Deployer::new(configuration, &catalogue);
     (deployer.awaits_classes, deployer.other_names) = (true, shelf.names());
     let mut processes = deployer.deploy_all();
+    // What a stored pipeline invokes may have been deleted, and may be posted again.
+    deployer.awaits_partners = true;
     for stored in shelf.all() {
         if configuration.names().any(|name| name == stored.name) {
             messages::warning(format_args!(

@@ -1,5 +1,6 @@
 //! A record with attachments: the first part is its JSON, and each further part an attachment of any size.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::body::Body;
@@ -11,6 +12,7 @@ use pipelet_api::{Attachment, Text};
 use super::Server;
 use super::body::{Chunks, Received, too_large};
 use super::refusal::Refusal;
+use super::routes::text_of;
 
 /// What a part costs beside its content, so that countless empty ones reach the limit too.
 const PART_OVERHEAD: usize = 256;
@@ -43,10 +45,20 @@ pub async fn read(
     drop(first);
 
     let (mut spool, mut ranges, mut overhead) = (Spool::in_folder(&std::env::temp_dir()), Vec::new(), 0);
+    let mut names = HashSet::new();
     while let Some(mut part) = parts.next_field().await? {
         let name = Text::from(part.name().ok_or_else(|| {
             Refusal::bad_request("an attachment needs a `name` in its Content-Disposition")
         })?);
+        if !names.insert(name.clone()) {
+            return Err(Refusal::bad_request(format_args!("two attachments are named `{name}`")));
+        }
+        let encoding = text_of(part.headers(), "content-transfer-encoding").unwrap_or("binary");
+        if !["binary", "8bit", "7bit"].iter().any(|plain| encoding.eq_ignore_ascii_case(plain)) {
+            return Err(Refusal::bad_request(format_args!(
+                "send the attachment `{name}` as it is, and not in {encoding}"
+            )));
+        }
         overhead += PART_OVERHEAD + name.len();
         if overhead > server.limits.message_size {
             return Err(too_large(server));
@@ -55,8 +67,13 @@ pub async fn read(
         let start = spool.size();
         while let Some(chunk) = part.chunk().await? {
             unplaced.store(0, Ordering::Relaxed);
-            record.reserve(server, if spool.size() < MEMORY_BYTES { chunk.len() } else { 0 })?;
-            spool.push(&chunk).map_err(Refusal::internal)?;
+            if spool.size() < MEMORY_BYTES {
+                record.reserve(server, chunk.len())?;
+                spool.push(&chunk)
+            } else {
+                tokio::task::block_in_place(|| spool.push(&chunk))
+            }
+            .map_err(Refusal::internal)?;
         }
         ranges.push((name, start, spool.size() - start));
     }

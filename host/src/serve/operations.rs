@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use millrace_engine::{Content, DataType, Item, MessageType, Parcel, PartType, Reply, Served, Shape};
-use millrace_xml::{Document, Limits, Node};
+use millrace_xml::{Document, Limits, Node, is_xml_char};
 use pipelet_api::json::{self as record_json, Attachments};
 use pipelet_api::{Map, Text, Value};
 use serde_json::json;
@@ -81,13 +81,14 @@ pub async fn call(
         .map_err(|refusal| with_data(refusal, &signature.faults))
 }
 
-/// A declared fault's data is a message like any other. That of another fault is a list of its parts.
+/// A declared fault's data is a message like any other. That of another fault is its part, or a list of them.
 fn with_data(refusal: Refusal, faults: &[(millrace_xml::QName, MessageType)]) -> Refusal {
     let Some((declared, data)) = refusal.fault.data() else { return refusal };
     let parcel = Parcel::of_fault_data(data);
     let value = match faults.iter().find(|(_, message)| *declared == DataType::Message(message.name.clone()))
     {
         Some((_, message)) => write_message(&parcel, message, Attachments::Names).unwrap_or(Value::Null),
+        None if let [only] = &parcel.0[..] => as_text(only),
         None => Value::Seq(parcel.0.iter().map(as_text).collect()),
     };
     refusal.with("data", serde_json::from_str(&record_json::to_string(&value)).unwrap_or_default())
@@ -141,6 +142,7 @@ fn read_part(value: Value, part: &PartType, limits: &Limits) -> Result<Item, Ref
         simple => {
             let text = value.to_str().ok_or_else(|| refusal(&"must be a string, a number or a Boolean"))?;
             match text.trim() {
+                _ if !text.chars().all(is_xml_char) => Err(refusal(&"holds a character that XML cannot")),
                 other if part.is_number && other.parse::<f64>().is_err() => Err(refusal(&"must be a number")),
                 other if *simple == Shape::Boolean && !matches!(other, "true" | "false" | "1" | "0") => {
                     Err(refusal(&"must be a Boolean"))

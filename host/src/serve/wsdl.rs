@@ -8,9 +8,9 @@ use millrace_engine::{Offer, Process, WsdlFile};
 use millrace_xml::soap::Version;
 use millrace_xml::{Builder, Node, NodeKind, NodeRef};
 
+use super::endpoints::path_of;
 use super::refusal::Refusal;
 use super::routes::Outcome;
-use super::soap_endpoint::path_of;
 
 pub struct Description {
     files: Vec<WsdlFile>,
@@ -50,7 +50,7 @@ impl Description {
             Some(imported) => Some(format!("{base}{path}?wsdl={imported}")),
             None => self.served_path(element).map(|path| format!("{base}{path}")),
         };
-        copy_with_locations(file.document.root(), &mut builder, &location);
+        self.copy_with_locations(file.document.root(), &mut builder, &location);
         let body = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", builder.finish().to_xml());
         Ok(([(header::CONTENT_TYPE, Version::Soap11.content_type())], body).into_response())
     }
@@ -64,28 +64,40 @@ impl Description {
             .find(|(service, port, _)| (service.as_str(), port.as_str()) == names)
             .map(|(.., path)| path.as_str())
     }
-}
 
-fn copy_with_locations(
-    node: NodeRef<'_>,
-    builder: &mut Builder,
-    location: &impl Fn(NodeRef<'_>) -> Option<String>,
-) {
-    for child in node.children() {
-        if child.kind() != NodeKind::Element {
-            builder.copy(child);
-            continue;
+    /// Whether it is a port that the process does not serve, beside one that it does.
+    fn is_unserved(&self, element: NodeRef<'_>) -> bool {
+        let service = element
+            .parent()
+            .filter(|parent| parent.name().local == "service")
+            .and_then(|it| it.attribute("name"));
+        element.name().local == "port"
+            && self.ports.iter().any(|(served, ..)| Some(served.as_str()) == service)
+            && element.child_elements().all(|address| self.served_path(address).is_none())
+    }
+
+    fn copy_with_locations(
+        &self,
+        node: NodeRef<'_>,
+        builder: &mut Builder,
+        location: &impl Fn(NodeRef<'_>) -> Option<String>,
+    ) {
+        for child in node.children().filter(|child| !self.is_unserved(*child)) {
+            if child.kind() != NodeKind::Element {
+                builder.copy(child);
+                continue;
+            }
+            builder.start_element(child.name());
+            builder.namespace("", "");
+            builder.copy_namespaces(child);
+            for attribute in child.attributes() {
+                let moved = matches!(attribute.name().local, "location" | "schemaLocation")
+                    .then(|| location(child))
+                    .flatten();
+                builder.attribute(attribute.name(), moved.as_deref().unwrap_or(attribute.text()));
+            }
+            self.copy_with_locations(child, builder, location);
+            builder.end_element();
         }
-        builder.start_element(child.name());
-        builder.namespace("", "");
-        builder.copy_namespaces(child);
-        for attribute in child.attributes() {
-            let moved = matches!(attribute.name().local, "location" | "schemaLocation")
-                .then(|| location(child))
-                .flatten();
-            builder.attribute(attribute.name(), moved.as_deref().unwrap_or(attribute.text()));
-        }
-        copy_with_locations(child, builder, location);
-        builder.end_element();
     }
 }

@@ -3,20 +3,29 @@
 mod binding;
 mod client;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use millrace_xml::{Document, Limits, ParseError};
 
 pub use binding::{Layout, elements_of};
 pub use client::SoapClient;
 
 /// XML from HTTP. As RFC 7303 has it, a byte-order mark beats the header's charset, and that the declaration.
-pub fn parse(body: &[u8], content_type: Option<&str>, limits: &Limits) -> Result<Document, ParseError> {
-    let named = parameter(content_type, mime::CHARSET.as_str())
-        .and_then(|label| Encoding::for_label(label.as_bytes()));
-    match named.filter(|encoding| *encoding != UTF_8) {
-        Some(encoding) => Document::parse_str_with(&encoding.decode(body).0, limits),
-        None => Document::parse_with(body, limits),
+pub fn parse(body: &[u8], content_type: Option<&str>, limits: &Limits) -> Result<Document, BodyError> {
+    let Some(label) = parameter(content_type, mime::CHARSET.as_str()) else {
+        return Ok(Document::parse_with(body, limits)?);
+    };
+    match Encoding::for_label(label.as_bytes()).map(|encoding| encoding.decode(body)) {
+        Some((text, _, false)) => Ok(Document::parse_str_with(&text, limits)?),
+        _ => Err(BodyError::Charset(label)),
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the body is not well-formed XML: {0}")]
+    Xml(#[from] ParseError),
+    #[error("the body cannot be read as {0}, which its Content-Type names")]
+    Charset(String),
 }
 
 /// A parameter of a `Content-Type`.

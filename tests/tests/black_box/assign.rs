@@ -62,9 +62,12 @@ fn a_literal_record_is_new_unless_its_id_is_known() {
     let list = literal(&format!("<rec:RecordList>{}{}</rec:RecordList>", record("new"), record("old")));
     run(&copy(&list, "$request.records"), r#"{"_recordid":"old","a":1}"#, &[])
         .gave(&[r#"{"_recordid":"new","b":"2"}"#, r#"{"_recordid":"old","a":1,"b":"2"}"#]);
-    run(&copy(&literal("<rec:RecordList><rec:Record/></rec:RecordList>"), "$request.records"), "{}", &[])
-        .status(1)
-        .says("has no `_recordid`");
+    run(
+        &copy(&literal("<rec:RecordList><rec:Record/></rec:RecordList>"), "$request.records"),
+        r#"{"_recordid":"old"}"#,
+        &[],
+    )
+    .gave(&["{}"]);
 }
 
 #[test]
@@ -128,5 +131,20 @@ fn what_is_no_record_cannot_replace_one() {
         [("'text'".into(), FIRST), ("'text'".into(), "$request.records"), (val("a"), "$request.records")]
     {
         run(&copy(&from, to), r#"{"a":1}"#, &[]).status(1).says("mismatchedAssignmentFailure");
+    }
+}
+
+#[test]
+fn records_that_pass_through_xml_stay_apart_with_or_without_ids() {
+    let identity = "<x:stylesheet version='1.0' xmlns:x='http://www.w3.org/1999/XSL/Transform'>\
+                    <x:template match='/'><x:copy-of select='.'/></x:template></x:stylesheet>";
+    let records = [r#"{"_recordid":"r","n":1}"#, r#"{"n":2}"#, r#"{"_recordid":"r","n":3}"#, r#"{"n":4}"#];
+    for target in ["request", "other"] {
+        let transform = copy("b:doXslTransform('same.xsl', $request.records)", &format!("${target}.records"))
+            .replace("<assign", "<assign xmlns:b='http://docs.oasis-open.org/wsbpel/2.0/process/executable'");
+        let body = transform + &copy("$request.id", "$other.id") + &reply_instead(target);
+        let folder = crate::support::Folder::new();
+        folder.write("p.bpel", pipeline("P", &body)).write("same.xsl", identity);
+        folder.run_records("p.bpel", records.join("\n"), &["--bulk-size", "4"]).gave(&records);
     }
 }

@@ -115,3 +115,25 @@ fn files_as_people_save_them_are_the_same() {
     );
     folder.millrace(&["check", "config"]).status(0).says("0 errors, 0 warnings");
 }
+
+#[test]
+fn a_typo_in_deploy_xml_or_a_port_draws_a_warning() {
+    let folder = echo::caller("localhost", &echo::say());
+    let entries = "<process name='p'/><process name='P'><activ/><invoke partnerLink='Documnet'><service name='Echo'/></invoke></process>";
+    folder.write(
+        "config/deploy.xml",
+        format!("<deploy xmlns='http://www.apache.org/ode/schemas/dd/2007/03'>{entries}</deploy>"),
+    );
+    let outcome = folder.millrace(&["check", "config"]);
+    for message in
+        ["did you mean `P`?", "did you mean `active`?", "did you mean `Document`?", "is no http or https URL"]
+    {
+        outcome.status(0).says(message);
+    }
+}
+
+#[test]
+fn an_earlier_bpel_is_refused_by_name() {
+    let process = "<process name='P' xmlns='http://schemas.xmlsoap.org/ws/2003/03/business-process/'/>";
+    Folder::new().write("p.bpel", process).millrace(&["check", "p.bpel"]).status(1).says("BPEL4WS 1.1");
+}

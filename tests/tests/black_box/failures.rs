@@ -129,3 +129,16 @@ fn an_id_cannot_forge_a_message() {
     outcome.says(r"a\nerror: \u{1b}[2J");
     assert_eq!(outcome.lines_starting("error").len(), 1);
 }
+
+#[test]
+fn a_loop_that_would_fill_the_memory_with_waiting_branches_is_stopped() {
+    run(&for_range("yes", "1", "4000000000", "<wait><for>'PT1H'</for></wait>"), "{}", &[])
+        .status(1)
+        .says("tooManyBranches");
+}
+
+#[test]
+fn a_fault_after_the_reply_is_reported_whatever_its_name() {
+    let throw = "<throw faultName='missingReply'/>";
+    run(&(reply("request") + throw), "{}", &[]).status(1).says("missingReply in P/throw");
+}

@@ -115,6 +115,15 @@ impl Server {
         String::from_utf8_lossy(&line["HTTP/1.1 ".len()..]).into()
     }
 
+    /// A figure that Linux keeps for the process.
+    pub fn status_number(&self, name: &str) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1)?.parse().ok())
+            .unwrap()
+    }
+
     #[cfg(unix)]
     pub fn ask_to_stop(&self) -> &Self {
         assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());

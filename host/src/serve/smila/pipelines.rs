@@ -54,7 +54,13 @@ impl Server {
     }
 
     /// It is stored before it is served, so that what a caller has seen survives a crash.
-    fn add_pipeline(&self, stored: Stored) -> Result<(), Refusal> {
+    fn add_pipeline(&self, request: &str, trust: Trust, headers: &HeaderMap) -> Outcome {
+        let Definition { name, definition } = serde_json::from_str(request).map_err(|cause| {
+            Refusal::bad_request(format_args!("send a JSON object with `name` and `definition`: {cause}"))
+        })?;
+        self.check_is_changeable(&name)?;
+        let stored = Stored::new(name, definition, trust == Trust::Token);
+        let mut answer = json!({ "name": stored.name, "timestamp": stored.timestamp, "url": url_of(&stored.name, headers) });
         let mut shelf = self.shelf.lock();
         let catalogue = self.registry.catalogue(&self.environment.host);
         let mut deployer = Deployer::new(&self.configuration, &catalogue);
@@ -69,21 +75,22 @@ impl Server {
         }
         deployer.diagnostics.iter().for_each(messages::diagnostic);
         self.service.install(vec![process]);
-        Ok(())
+        if !deployer.diagnostics.is_empty() {
+            answer["diagnostics"] = deployer.diagnostics.iter().map(check::to_json).collect();
+        }
+        Ok((StatusCode::CREATED, routes::json(answer.to_string())).into_response())
     }
 
-    fn remove_pipeline(&self, name: &str) -> Result<(), Refusal> {
+    fn remove_pipeline(&self, name: &str) -> Outcome {
+        self.check_is_changeable(name)?;
         let mut shelf = self.shelf.lock();
         if shelf.remove(name).map_err(Refusal::internal)? {
             self.service.remove(name);
         }
-        Ok(())
+        Ok(StatusCode::OK.into_response())
     }
 
-    async fn change(
-        self: &Arc<Self>,
-        change: impl FnOnce(&Self) -> Result<(), Refusal> + Send + 'static,
-    ) -> Result<(), Refusal> {
+    async fn change(self: &Arc<Self>, change: impl FnOnce(&Self) -> Outcome + Send + 'static) -> Outcome {
         let server = Arc::clone(self);
         self.admission
             .run(CHANGES, self.configuration.timeout(), move |sender| drop(sender.send(change(&server))))
@@ -125,24 +132,15 @@ pub async fn show(State(server): State<Arc<Server>>, Named(name): Named<String>)
 }
 
 pub async fn store(State(server): State<Arc<Server>>, request: Request) -> Outcome {
-    let had_token = server.guard.admit(&request)? == Trust::Token;
+    let trust = server.guard.admit(&request)?;
     let (head, body) = request.into_parts();
     check_is_utf8(text_of(&head.headers, header::CONTENT_TYPE))?;
     let mut received = Received::whole(&server, &head.headers, body).await?;
-    let Definition { name, definition } = serde_json::from_str(&received.take_text()?).map_err(|cause| {
-        Refusal::bad_request(format_args!("send a JSON object with `name` and `definition`: {cause}"))
-    })?;
-    server.check_is_changeable(&name)?;
-    let stored = Stored::new(name, definition, had_token);
-    let answer = json!({ "name": stored.name, "timestamp": stored.timestamp, "url": url_of(&stored.name, &head.headers) });
-    server.change(|server| server.add_pipeline(stored)).await?;
-    Ok((StatusCode::CREATED, routes::json(answer.to_string())).into_response())
+    server.change(move |server| server.add_pipeline(&received.take_text()?, trust, &head.headers)).await
 }
 
 pub async fn delete(State(server): State<Arc<Server>>, Named(name): Named<String>) -> Outcome {
-    server.check_is_changeable(&name)?;
-    server.change(move |server| server.remove_pipeline(&name)).await?;
-    Ok(StatusCode::OK.into_response())
+    server.change(move |server| server.remove_pipeline(&name)).await
 }
 
 pub async fn process(

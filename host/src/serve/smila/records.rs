@@ -75,7 +75,11 @@ impl Posted {
         let text = self.received.take_text()?;
         let mut record = match text.trim() {
             "" => from_query(self.query.as_deref().unwrap_or_default()),
-            _ => json::parse_record(&text, self.nesting).map_err(Refusal::bad_request)?,
+            _ => json::parse_record(&text, self.nesting).map_err(|cause| {
+                let hint =
+                    if self.attachments.is_empty() { "" } else { "; the first part must be the record" };
+                Refusal::bad_request(format_args!("{cause}{hint}"))
+            })?,
         };
         self.attachments.drain(..).for_each(|(name, content)| record.set_attachment(name, content));
         if record.is_empty() && record.attachments().len() == 0 {

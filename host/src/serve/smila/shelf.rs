@@ -18,7 +18,7 @@ pub struct Stored {
     format: u32,
     pub name: String,
     pub timestamp: String,
-    /// One that was posted without it is never given a secret.
+    /// Whether its sender had the token, which only the moment of posting can tell.
     had_token: bool,
     pub definition: String,
 }

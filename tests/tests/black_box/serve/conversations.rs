@@ -103,3 +103,56 @@ fn a_process_that_invokes_itself_without_end_is_stopped() {
     let server = serve(&[("Sub", INVOKE_SUB)]);
     server.process("Sub", &json!({"a": 1})).refuses(500, "recursionLimit");
 }
+
+/// A pipeline that takes message after message. It replies to each, and then runs `afterwards`.
+fn endless(afterwards: &str) -> Server {
+    let next = RECEIVE.replace("yes", "no");
+    serve(&[(
+        "P",
+        &format!(
+            "<while><condition>true()</condition><sequence>{}{afterwards}{next}</sequence></while>",
+            reply("request")
+        ),
+    )])
+}
+
+#[test]
+fn a_record_that_fails_after_its_reply_is_logged_and_costs_no_other_sender() {
+    let server = endless(&probe("fail", "bad"));
+    for id in ["bad first", "good", "bad again", "good"] {
+        server.process("P", &json!({"_recordid": id})).status(200);
+    }
+    server.logs("the record bad first failed").logs("the record bad again failed");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_long_conversation_keeps_only_the_records_that_it_can_still_use() {
+    let (server, record) = (endless(""), json!({"text": "x".repeat(1 << 20)}).to_string());
+    (0..300).for_each(|_| _ = server.post("/smila/pipeline/P/process", &record).status(200));
+    assert!(server.status_number("VmRSS") < 200 << 10, "{} KiB", server.status_number("VmRSS"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn work_after_the_reply_takes_only_so_many_threads_and_then_holds_senders_back() {
+    let folder = super::with_pipelines(&[("P", &(reply("request") + &set("a", "1") + &hang() + "<exit/>"))]);
+    let server = Server::start(
+        folder.write("config/millrace.toml", "[limits]\nrunning_calls = 2\nwaiting_calls = 30"),
+    );
+    let accepted = (0..1000).take_while(|_| server.process("P", &json!({"a": 1})).status == 200).count();
+    assert!((31..40).contains(&accepted), "{accepted}");
+    assert!(server.status_number("Threads") < 20 + thread::available_parallelism().unwrap().get());
+}
+
+#[test]
+fn racing_starts_meet_in_one_instance() {
+    let server = &Server::start(&tickets());
+    for round in 0..20 {
+        let start = move || reserve(server, &format!("visitor {round}"), 1).status;
+        let mut statuses =
+            thread::scope(|scope| [(); 4].map(|()| scope.spawn(start)).map(|call| call.join().unwrap()));
+        statuses.sort_unstable();
+        assert_eq!(statuses, [200, 409, 409, 409]);
+    }
+}

@@ -114,6 +114,11 @@ fn a_slow_client_is_told_so_and_an_idle_one_is_dropped() {
     let server = limited("client_timeout = 0.3");
     assert_eq!(server.status_for(POST), "408");
     assert_eq!(server.status_for(&format!("{POST}Content-Length: 9\r\n\r\n{{")), "408");
+    let mut dripping = server.connect(&format!("{POST}Content-Length: 999999\r\n\r\n{}", " ".repeat(99_999)));
+    dripping.set_read_timeout(Some(std::time::Duration::from_millis(100))).unwrap();
+    let is_answered =
+        |_| std::io::Write::write_all(&mut dripping, b" ").is_err() || dripping.read(&mut [0]).is_ok();
+    assert!((0..50).any(is_answered), "a quick start buys no time");
     assert_eq!(server.connect("").read(&mut [0]).unwrap(), 0);
     assert_eq!(server.status_for("not HTTP\r\n\r\n"), "400");
 }

@@ -104,6 +104,7 @@ fn further_parts_are_attachments_of_any_size() {
             send("?withAttachments=true", &body).json()["_attachments"]
                 == json!({"Content": encoded, "More": "w6k="})
         );
+        send("", &body.replace("More", "Content")).status(400).says("two attachments are named");
         send("", &body[..body.len() - 9]).refuses(400, "badRequest");
     }
 }
@@ -143,7 +144,11 @@ fn a_stored_pipeline_is_replaced_survives_a_crash_and_is_deleted() {
     }
     server.process("Caller", &record()).refuses(500, "activityFailure").says("`Sub` is not deployed");
     drop(server);
-    Server::start(&folder).logs("NOT SERVED").get("/smila/pipeline/Sub").status(404);
+    let server = Server::start(&folder);
+    server.get("/smila/pipeline/Sub").status(404);
+    store(&server, "Sub", &set("version", "3")).status(201);
+    assert_eq!(server.process("Caller", &record()).json()["version"], "3");
+    store(&server, "Early", &pipelet("example.Later", &[])).status(201).says("so calls fail");
 }
 
 #[test]
@@ -204,4 +209,14 @@ fn the_json_endpoint_takes_one_record_or_a_list() {
     let mixed = call(json!([{"_recordid": "bad"}, record()])).json();
     assert_eq!((&mixed[0], &mixed[1]["_error"]["code"]), (&record(), &json!("pipeletError")));
     call(json!([1])).refuses(400, "badRequest");
+}
+
+#[test]
+fn a_pipeline_that_tests_its_first_record_gets_a_list_one_by_one() {
+    let drop_drafts = when(&val("draft"), &copy("<literal><rec:RecordList/></literal>", "$request.records"));
+    let list = json!([{"draft": 1}, {"n": 1}, {"draft": 2}]).to_string();
+    assert_eq!(
+        serve(&[("P", &drop_drafts)]).post("/api/processes/P/process", list).json(),
+        json!([{"n": 1}])
+    );
 }

@@ -51,6 +51,11 @@ fn a_body_is_read_in_the_encoding_that_it_has() {
     server
         .request("POST", "/echo", &[("Content-Type", "text/xml; charset=utf-16")], utf16(&request))
         .says("you said é");
+    let utf8 = [("Content-Type", "text/xml; charset=utf-8")];
+    server
+        .request("POST", "/echo", &utf8, format!("<?xml version='1.0' encoding='ISO-8859-1'?>{request}"))
+        .says("you said é");
+    server.request("POST", "/echo", &utf8, b"<a>\xe9</a>").status(400).says("cannot be read as utf-8");
     server.post("/echo/", format!("\u{feff}{request}\r\n")).says("you said é");
 }
 
@@ -159,6 +164,7 @@ fn deploy_xml_chooses_the_ports() {
     let folder = echo::folder();
     let server = Server::start(folder.write("config/deploy.xml", descriptor(&provide("Rpc", "Rpc12"))));
     assert_eq!([server.get("/rpc?wsdl").status, server.get("/rpc12?wsdl").status], [404, 200]);
+    assert!(!server.get("/rpc12?wsdl").body.contains("<port name=\"Rpc11\""));
     for (port, message) in [
         ("Rpc13", "no WSDL here defines the port `Rpc13`"),
         ("Document11", "not of the partner link's port type"),

@@ -8,25 +8,28 @@ use crate::program::{Channel, Exchange, Inbound, Initiate, Kind};
 use crate::{ActivityId, Problem, Violation};
 
 #[derive(Default)]
-pub(super) struct Conversation<'a> {
+pub(super) struct Survey<'a> {
     /// Each `receive` and `pick` that creates an instance, even if it is broken.
     pub(super) starts: Vec<ActivityId>,
+    /// The channel of each `reply`, even if it is broken, as far as that is known.
+    pub(super) replies: Vec<(ActivityId, Option<Channel>)>,
     /// Each activity that names a message exchange.
     pub(super) exchanges: Vec<(NodeRef<'a>, Exchange)>,
 }
 
 impl Compiler<'_> {
     pub(super) fn note_start(&mut self) {
-        self.conversation.starts.push(self.current);
+        self.survey.starts.push(self.current);
     }
 
-    pub(super) fn check_conversation(&mut self, process: NodeRef<'_>) {
-        if self.conversation.starts.is_empty() {
+    pub(super) fn check_messaging(&mut self, process: NodeRef<'_>) {
+        if self.survey.starts.is_empty() {
             self.report(process, Violation::NoStart);
         }
         self.check_start_sets();
         self.check_exchanges();
         self.check_open_requests();
+        self.warn_of_certain_faults();
         let name = &self.program.name.local;
         let is_allowed = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
         let takes_records = |(_, inbound): (_, &Inbound)| {
@@ -45,7 +48,7 @@ impl Compiler<'_> {
                 .iter()
                 .flat_map(|(id, start)| start.payload.correlations.iter().map(move |used| (id, used)))
         };
-        let Some((first, _)) = correlations().next().filter(|_| self.conversation.starts.len() > 1) else {
+        let Some((first, _)) = correlations().next().filter(|_| self.survey.starts.len() > 1) else {
             return;
         };
         let mistake = |id: &ActivityId, violation| Mistake::at(self.program.activity(*id).offset, violation);
@@ -63,8 +66,27 @@ impl Compiler<'_> {
         }
     }
 
+    fn warn_of_certain_faults(&mut self) {
+        for (id, inbound) in self.program.inbounds() {
+            let (offset, endpoint) = (self.program.activity(id).offset, inbound.channel.endpoint);
+            let signature = &self.program.operation(endpoint).signature;
+            let may_answer =
+                |(_, reply): &(_, Option<Channel>)| reply.is_none_or(|reply| reply.endpoint == endpoint);
+            if signature.output.is_some() && !self.survey.replies.iter().any(may_answer) {
+                self.mistakes.push(Mistake::at(offset, Problem::NeverReplied(signature.name.clone())));
+            }
+            let unset = inbound.payload.correlations.iter().filter(|used| used.initiate == Initiate::No);
+            for used in unset.filter(|_| inbound.starts && self.survey.starts.len() == 1) {
+                self.mistakes.push(Mistake::at(
+                    offset,
+                    Problem::NeverInitiated(self.program.set(used.set).name.clone()),
+                ));
+            }
+        }
+    }
+
     fn check_exchanges(&mut self) {
-        let (uses, is_reply) = (&self.conversation.exchanges, |element: NodeRef| element.local() == "reply");
+        let (uses, is_reply) = (&self.survey.exchanges, |element: NodeRef| element.local() == "reply");
         for &(element, exchange) in uses {
             if !uses.iter().any(|(other, its)| *its == exchange && is_reply(*other) != is_reply(element)) {
                 let name = element.optional("messageExchange").unwrap_or_default().into();
@@ -86,10 +108,6 @@ impl Compiler<'_> {
                 .map(|_| (*id, receive.channel)),
             _ => None,
         };
-        let replies: Vec<(ActivityId, Channel)> =
-            Vec::from_iter(program.activities().filter_map(|(id, activity)| {
-                if let Kind::Reply(reply) = &activity.kind { Some((id, reply.channel)) } else { None }
-            }));
         for (sequence, activity) in program.activities() {
             let Kind::Sequence(children) = &activity.kind else { continue };
             let requests: Vec<_> = children.iter().filter_map(request).collect();
@@ -98,7 +116,12 @@ impl Compiler<'_> {
                     continue;
                 };
                 let may_answer = |reply| (*first..second).contains(&reply) || !program.holds(sequence, reply);
-                if !replies.iter().any(|(reply, its)| *its == channel && may_answer(*reply)) {
+                if !self
+                    .survey
+                    .replies
+                    .iter()
+                    .any(|(reply, its)| its.is_none_or(|its| its == channel) && may_answer(*reply))
+                {
                     let open_twice =
                         Violation::OpenTwice(program.operation(channel.endpoint).signature.name.clone());
                     self.mistakes.push(Mistake::at(program.activity(second).offset, open_twice));
