@@ -63,9 +63,8 @@ def verify(base: str, load: Load) -> None:
 def rate(base: str, load: Load, options: argparse.Namespace) -> float:
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
         if load.body:
-            script.write(
-                f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "{load.content_type}"\nwrk.body = [[{load.body}]]\n'
-            )
+            script.write(f'wrk.method = "POST"\nwrk.body = [[{load.body}]]\n')
+            script.write(f'wrk.headers["Content-Type"] = "{load.content_type}"\n')
             script.flush()
         command = [
             "wrk",
