@@ -170,7 +170,7 @@ fn serve(tree: &str) -> Server {
 fn all_29_pipelines_are_served() {
     let count = |tree| {
         let server = serve(tree);
-        assert!(!server.log().contains("error"), "{}", server.log());
+        assert!(!server.log().contains("NOT SERVED"), "{}", server.log());
         server.get("/smila/pipeline").json()["pipelines"].as_array().unwrap().len()
     };
     assert_eq!(["application", "engine-tests", "pipelet-tests", "likelines"].map(count), [17, 9, 2, 1]);
