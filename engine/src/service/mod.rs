@@ -58,6 +58,7 @@ impl Reply {
 pub trait Scheduler: Send + Sync {
     /// The job may block.
     fn spawn(&self, job: Job);
+    /// The job is brief, and never blocks.
     fn after(&self, delay: Duration, job: Job) -> Alarm;
     /// Something went wrong that no sender will hear of.
     fn report(&self, process: &str, trouble: &dyn Display);

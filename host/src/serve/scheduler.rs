@@ -17,7 +17,7 @@ use crate::messages;
 
 /// When no job has begun for this long, the threads at work are busy with slow ones.
 const SLOW: Duration = Duration::from_micros(500);
-/// How often the queue is looked at, and so about the longest that a job waits.
+/// How often the queue is looked at.
 const ROUND: Duration = Duration::from_millis(1);
 
 #[derive(Clone)]
@@ -90,7 +90,8 @@ impl Threads {
         queue.workers -= 1;
     }
 
-    /// Adds a worker for each job that has waited a whole round, for as long as any job waits.
+    /// Adds workers for the jobs that have waited a whole round, but at most doubles them, since a burst of
+    /// quick jobs is soon over.
     async fn watch(self) {
         let mut queued_before = 0_usize;
         loop {
@@ -102,7 +103,8 @@ impl Threads {
                 }
                 let overdue = queued_before.saturating_sub(queue.begun + queue.starting);
                 queued_before = queue.begun + queue.jobs.len();
-                self.add_workers(queue, overdue);
+                let count = overdue.min(queue.workers.max(1));
+                self.add_workers(queue, count);
             }
             tokio::time::sleep(ROUND).await;
         }
@@ -121,10 +123,9 @@ impl Scheduler for Threads {
     }
 
     fn after(&self, delay: Duration, job: Job) -> Alarm {
-        let threads = self.clone();
         Box::new(AbortOnDropHandle::new(self.0.runtime.spawn(async move {
             tokio::time::sleep(delay).await;
-            threads.run(job);
+            job();
         })))
     }
 
