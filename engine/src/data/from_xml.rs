@@ -43,6 +43,9 @@ pub(crate) fn list(element: View<'_>, replaced: &[Entry], stamp: u64) -> Result<
     if let Some(list) = element.as_record_node().and_then(RecordNode::as_list) {
         return Ok(list.clone());
     }
+    if content(element).next().is_none() {
+        return Ok(RecordList::default());
+    }
     let mut places = HashMap::<_, VecDeque<_>>::new();
     replaced.iter().for_each(|old| places.entry(old.id()).or_default().extend(old.handle));
     let entries = content(element).map(|child| {
