@@ -114,7 +114,7 @@ impl Resolver for Names<'_, '_> {
     fn variable(&mut self, written: &QName) -> Option<u32> {
         let (name, part) = split_variable(&written.local);
         let variable =
-            self.compiler.variable(self.element, name).ok().filter(|_| written.namespace.is_empty())?;
+            self.compiler.find_variable(name)?.1.as_ref().filter(|_| written.namespace.is_empty())?;
         Some(part.map_or(variable.single(), |part| variable.part(part))?.0)
     }
 

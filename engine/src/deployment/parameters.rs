@@ -26,7 +26,7 @@ fn check_map(values: &Map, described: &[Parameter], offset: usize, mistakes: &mu
                 .push(Mistake::at(offset, Problem::UnknownParameter(key.to_string())).suggesting(key, known));
             continue;
         };
-        for item in if let Value::Seq(items) = value { &items[..] } else { std::slice::from_ref(value) } {
+        for item in value.items() {
             match item {
                 Value::Map(entries) => check_map(entries, &parameter.entries, offset, mistakes),
                 scalar => mistakes.extend(check_value(key, scalar, parameter, offset)),

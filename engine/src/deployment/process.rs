@@ -1,6 +1,5 @@
 //! A deployed process: its program, its configured pipelets, and where its partner links lead.
 
-use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -80,10 +79,6 @@ pub struct PipeletError {
 impl Process {
     pub fn name(&self) -> &str {
         &self.program.name.local
-    }
-
-    pub fn file(&self) -> &Path {
-        &self.program.source.path
     }
 
     /// The text of its file.

@@ -59,7 +59,7 @@ impl Instance {
 impl Step<'_> {
     #[inline(always)]
     pub(super) fn receive(&mut self, frame: FrameId, inbound: &Inbound) -> Result<Progress, Fault> {
-        let Some(start) = self.instance.start.take_if(|start| is_start_of(inbound, start)) else {
+        let Some(start) = self.instance.start.take_if(|start| is_start_of(inbound, &start.label)) else {
             return self.listen(frame, inbound).map(|()| Progress::Waiting);
         };
         let taken = self.take(frame, inbound, &start);
@@ -78,7 +78,7 @@ impl Step<'_> {
     pub(super) fn offer_start_to(&mut self, pick: FrameId) {
         let Some(start) = &self.instance.start else { return };
         let is_taker = |(frame, inbound): &(FrameId, &Inbound)| {
-            self.instance.frames[*frame].parent == Some(pick) && is_start_of(inbound, start)
+            self.instance.frames[*frame].parent == Some(pick) && is_start_of(inbound, &start.label)
         };
         let taker = self.instance.listening(self.program).find(is_taker);
         if let Some((frame, inbound)) = taker
@@ -224,8 +224,8 @@ impl Step<'_> {
 }
 
 #[inline]
-fn is_start_of(inbound: &Inbound, start: &Delivery) -> bool {
-    inbound.starts && start.label.address.contains(&inbound.channel.endpoint)
+pub(super) fn is_start_of(inbound: &Inbound, label: &Label) -> bool {
+    inbound.starts && label.address.contains(&inbound.channel.endpoint)
 }
 
 fn use_the_same_sets(one: &Inbound, other: &Inbound) -> bool {

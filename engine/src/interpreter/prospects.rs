@@ -1,6 +1,7 @@
 //! Which instance a message goes to: one that takes it now, one that still can, or a new one.
 
 use super::frames::{Frame, State};
+use super::inbound::is_start_of;
 use super::instance::{Instance, Phase};
 use super::{Address, Delivery, Key, Label, RequestId};
 use crate::program::{Inbound, Kind};
@@ -66,7 +67,7 @@ pub(crate) fn route<'i, I: Copy>(
 impl Program {
     fn start_for(&self, label: &Label) -> Option<&Inbound> {
         let mut inbounds = self.inbounds().map(|(_, inbound)| inbound);
-        inbounds.find(|inbound| inbound.starts && label.address.contains(&inbound.channel.endpoint))
+        inbounds.find(|inbound| is_start_of(inbound, label))
     }
 
     /// The keys that a new instance would get from this message.
