@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::element::lists;
 use crate::names::{BPEL, MILLRACE, ODE_RECOVERY};
 use crate::wsdl::pipelet_error;
-use crate::{Blackboard, Content, DataType, Message, Part};
+use crate::{Blackboard, Content, DataType, Handle, Message, Part};
 
 /// The standard faults, but for `joinFailure`.
 const EXITING: &str = "ambiguousReceive completionConditionFailure conflictingReceive conflictingRequest \
@@ -107,6 +107,20 @@ impl Fault {
             part.detach(board);
         }
         self
+    }
+
+    pub(crate) fn handles_mut(&mut self) -> impl Iterator<Item = &mut Handle> {
+        self.0.data.iter_mut().flat_map(|(_, data)| data.handles_mut())
+    }
+
+    pub(crate) fn forget_data(&mut self) {
+        self.0.data = None;
+    }
+
+    /// Whether it is this one of Millrace's own, and comes from no activity. An activity that throws it
+    /// passes on what happened to some other message.
+    pub fn is_refusal(&self, name: &str) -> bool {
+        self.is_engine(name) && self.activity().is_none()
     }
 
     pub fn name(&self) -> &QName {

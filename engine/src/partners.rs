@@ -22,6 +22,8 @@ pub struct PartnerCall {
     pub(crate) reassigned: Option<Text>,
     pub parcel: Parcel,
     pub time_left: Duration,
+    /// The same each time that a durable instance makes this call again.
+    pub idempotency_key: Option<Text>,
 }
 
 impl PartnerCall {

@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use millrace_ingest::CompoundLimits;
 use pipelet_api::DEFAULT_NESTING_LIMIT;
 
+use crate::instances::InstancesOptions;
 use crate::settings::{DEEPEST_NESTING, DEFAULT_MESSAGE_SIZE, parse_size};
 
 const DEFAULT_DATA_FOLDER: &str = "millrace-data";
@@ -43,6 +44,8 @@ pub enum Command {
     Check(CheckOptions),
     /// Serve processes over SOAP and JSON, and pipelines over SMILA's REST API
     Serve(ServeOptions),
+    /// Look at and steer the instances and dead letters of a running server
+    Instances(InstancesOptions),
     /// List the bundles with their pipelets and compound handlers, or explain one class
     Plugins(PluginsOptions),
 }
@@ -71,7 +74,7 @@ pub struct ServeOptions {
     #[arg(long, value_name = "DIR")]
     pub config: Option<PathBuf>,
 
-    /// Where posted pipelines and pipelets' data are stored; made only when something is
+    /// Where instances, deployments and pipelets' data are stored; made only when something is
     #[arg(long, value_name = "DIR", default_value = DEFAULT_DATA_FOLDER)]
     pub data: PathBuf,
 

@@ -23,6 +23,12 @@ pub enum HostError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{}:{line}: {cause}", path.display())]
     Settings { path: PathBuf, line: usize, cause: String },
+    #[error(transparent)]
+    Store(#[from] millrace_engine::store::StoreError),
+    #[error("{cause}; start `millrace serve`, or say where it is with --server")]
+    NoServer { cause: millrace_transport::TransportError },
+    #[error("the answer has the status {0}, and is not Millrace's; check --server")]
+    OtherServer(u16),
     #[error("there is nothing to serve")]
     NothingToServe,
     #[error("cannot listen on {address}: {cause}; give --listen a free address, such as 127.0.0.1:8081")]

@@ -4,6 +4,7 @@ mod bundles;
 mod check;
 mod cli;
 mod error;
+mod instances;
 mod messages;
 mod plugins;
 mod run;
@@ -48,6 +49,7 @@ fn execute(cli: Cli) -> Result<Verdict, HostError> {
         Command::Run(options) => run::run(options, &discover(&options.bundles)?),
         Command::Check(options) => check::check(options, &discover(&options.bundles)?),
         Command::Serve(options) => serve::serve(options, discover(&options.bundles)?),
+        Command::Instances(options) => instances::manage(options),
         Command::Plugins(options) => plugins::show(options, &discover(&options.bundles)?),
     }
 }

@@ -18,17 +18,21 @@ pub fn warning(message: impl Display) {
     line(format_args!("warning: {message}"));
 }
 
-/// One line, whatever is in it: a file's name must not forge a message, or steer the terminal.
 pub fn line(message: impl Display) {
+    write(&printable(&message.to_string()), "\n");
+}
+
+/// One line, whatever is in it: a file's name must not forge a message, or steer the terminal.
+pub fn printable(message: &str) -> String {
     let mut text = String::new();
-    for character in message.to_string().chars() {
+    for character in message.chars() {
         match character {
             '\t' => text.push(' '),
             control if control.is_control() => text.extend(control.escape_default()),
             printable => text.push(printable),
         }
     }
-    write(&text, "\n");
+    text
 }
 
 pub fn lines(message: impl Display) {

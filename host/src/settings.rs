@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::HostError;
 
 const FILE_NAME: &str = "millrace.toml";
-const TOKEN_VARIABLE: &str = "MILLRACE_TOKEN";
+pub const TOKEN_VARIABLE: &str = "MILLRACE_TOKEN";
 /// That of a request, a partner's answer or one record.
 pub const DEFAULT_MESSAGE_SIZE: &str = "64MiB";
 /// Values are walked by recursion, and this many levels are safe on a thread's stack.
@@ -49,7 +49,14 @@ pub struct Limits {
     pub partner_calls: NonZeroUsize,
     pub waiting_calls: usize,
     pub connections: NonZeroUsize,
+    /// Those of in-memory processes.
     pub instances: usize,
+    #[serde(deserialize_with = "instance_size")]
+    pub instance_size: usize,
+    /// The entries that are kept for each instance.
+    pub history: usize,
+    #[serde(deserialize_with = "seconds")]
+    pub idempotency_window: Duration,
     #[serde(deserialize_with = "seconds")]
     pub client_timeout: Duration,
     #[serde(deserialize_with = "seconds")]
@@ -68,6 +75,9 @@ impl Default for Limits {
             waiting_calls: 1024,
             connections: count(10_000),
             instances: 1_000_000,
+            instance_size: 256 << 20,
+            history: 10_000,
+            idempotency_window: Duration::from_secs(30 * 24 * 3600),
             client_timeout: Duration::from_secs(30),
             shutdown_timeout: Duration::from_secs(30),
         }
@@ -124,6 +134,12 @@ fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
         other => parse_size(&other.to_string()),
     }
     .map_err(|_| de::Error::custom("expected a size, such as \"64MiB\""))
+}
+
+/// SQLite and PostgreSQL take no value beyond a gigabyte.
+fn instance_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let bytes = Some(size(deserializer)?).filter(|bytes| *bytes <= 900 << 20);
+    bytes.ok_or_else(|| de::Error::custom("expected a size of at most \"900MiB\""))
 }
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -9,6 +9,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use ureq::Agent;
+pub use ureq::http::Method;
 use ureq::http::{Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
@@ -23,6 +24,7 @@ pub struct Client {
 }
 
 pub struct Request<'a> {
+    pub method: Method,
     pub url: &'a str,
     pub headers: &'a [(&'a str, &'a str)],
     pub body: &'a [u8],
@@ -62,7 +64,7 @@ impl Client {
         Self { agent: configuration.build().into(), response_limit }
     }
 
-    pub fn post(&self, request: &Request<'_>) -> Result<Response, TransportError> {
+    pub fn send(&self, request: &Request<'_>) -> Result<Response, TransportError> {
         let url: Uri = request.url.trim().parse().map_err(|_| TransportError::Address)?;
         let (Some(scheme @ ("http" | "https")), Some(host)) = (url.scheme_str(), url.host()) else {
             return Err(TransportError::Address);
@@ -71,14 +73,15 @@ impl Client {
         let peer = format!("{scheme}://{host}{port}{}", url.path());
         let failed = |cause| TransportError::Exchange { peer: peer.clone(), cause };
 
+        let call = ureq::http::Request::builder().method(&request.method).uri(&url);
+        let call = request.headers.iter().fold(call, |call, (name, value)| call.header(*name, *value));
+        let call = call.body(request.body).map_err(|cause| failed(cause.into()))?;
         let mut call =
-            self.agent.post(&url).config().timeout_global(Some(request.timeout.min(LONGEST_TIMEOUT)));
+            self.agent.configure_request(call).timeout_global(Some(request.timeout.min(LONGEST_TIMEOUT)));
         if is_loopback(host) {
             call = call.proxy(None);
         }
-        let call =
-            request.headers.iter().fold(call.build(), |call, (name, value)| call.header(*name, *value));
-        let (head, mut content) = call.send(request.body).map_err(failed)?.into_parts();
+        let (head, mut content) = self.agent.run(call.build()).map_err(failed)?.into_parts();
         let mut body = Vec::new();
         let mut limited = content.as_reader().take((self.response_limit as u64).saturating_add(1));
         if limited.read_to_end(&mut body).map_err(|cause| failed(cause.into()))? > self.response_limit {

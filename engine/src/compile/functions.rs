@@ -11,7 +11,6 @@ use crate::data::Demand;
 use crate::element::{Element, Read};
 use crate::names::BPEL;
 use crate::program::{Function, Selection};
-use crate::source::Source;
 use crate::{Fault, Problem, Shape, Violation};
 
 #[derive(Clone, Copy)]
@@ -103,7 +102,8 @@ impl<'a> Compiler<'a> {
     fn stylesheet(&self, location: &str) -> Result<Arc<Stylesheet>, Fault> {
         let path = self.files.resolve(&self.program.source.path, location);
         let path = path.map_err(|problem| Fault::standard("xsltStylesheetNotFound", problem))?;
-        let source = Source::read(&path).map_err(|diagnostic| Fault::in_sublanguage(diagnostic.problem()))?;
+        let source =
+            self.files.read(&path).map_err(|diagnostic| Fault::in_sublanguage(diagnostic.problem()))?;
         let (document, loader) = (Arc::clone(&source.document), Arc::new(self.files.clone()));
         Stylesheet::compile(&path.to_string_lossy(), document, loader)
             .map(Arc::new)

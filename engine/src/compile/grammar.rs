@@ -202,6 +202,8 @@ fn check_attribute(
     };
     match attribute.name().namespace {
         ODE_EXTENSION => Some(element.unsupported(format!("Apache ODE's attribute `{key}`"))),
+        "" if (key, value) == ("route", "all") => Some(element.mistake(Problem::Broadcast("route=\"all\""))),
+        "" if (key, value) == ("route", "one") => None,
         "" if !allowed.clone().any(|word| word == key) => Some(
             element.mistake(Problem::UnexpectedAttribute(name.into(), key.into())).suggesting(key, allowed),
         ),

@@ -74,7 +74,15 @@ impl<'a> Compiler<'a> {
         }
         let (id, slot) =
             (SetId(self.program.sets.len() as u32), self.add_slot(name.into(), Shape::String, None));
-        self.program.sets.push(CorrelationSet { name: name.into(), slot, is_key: false });
+        let scopes = element.enclosing().filter(|around| around.local() == "scope");
+        let mut path = scopes.fold(name.to_owned(), |inner, scope| {
+            format!("{}/{inner}", scope.optional("name").unwrap_or("scope"))
+        });
+        // Scopes need not have names of their own.
+        while self.program.sets.iter().any(|set| set.path == *path) {
+            path.push('\'');
+        }
+        self.program.sets.push(CorrelationSet { name: name.into(), path: path.into(), slot, is_key: false });
         self.innermost().sets.push(DeclaredSet { name, id, properties });
         Ok(())
     }

@@ -55,6 +55,7 @@ impl<'a> Compiler<'a> {
 
     fn declare(&mut self, element: NodeRef<'_>, name: &'a str, variable: Read<Variable>) -> Read<Variable> {
         let variable = self.attempt(variable);
+        self.program.variables.extend(variable.iter().flat_map(Variable::slots));
         if name.contains('.') {
             self.report(element, Violation::VariableName(name.into()));
         }

@@ -23,8 +23,9 @@ impl Handle {
 }
 
 /// The whole records of one pipeline call. Its sub-pipelines share it.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Blackboard {
+    #[serde(with = "super::stored::records")]
     records: Vec<Record>,
     notes: Vec<Note>,
     failures: Vec<(Handle, Fault)>,
@@ -32,6 +33,7 @@ pub struct Blackboard {
     written: HashMap<(Handle, Text), u64>,
     last_stamp: u64,
     /// Made when a record is first looked for by ID, which few pipelines do.
+    #[serde(skip)]
     ids: Option<Box<IdIndex>>,
 }
 
@@ -43,7 +45,7 @@ struct IdIndex {
     unseen: Vec<Handle>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Note {
     origin: Handle,
     failed: bool,
@@ -139,6 +141,27 @@ impl Blackboard {
         let is_new = *latest < stamp;
         *latest = stamp.max(*latest);
         is_new
+    }
+
+    pub(crate) fn records_mut(&mut self) -> impl Iterator<Item = &mut Record> {
+        self.records.iter_mut()
+    }
+
+    /// Keeps the records that `used` names and those that they were made from, in their order, and
+    /// changes the handles to their new places.
+    pub(crate) fn compact(&mut self, mut used: Vec<&mut Handle>) {
+        let kept = BTreeSet::from_iter(used.iter().flat_map(|record| [**record, self.origin(**record)]));
+        let places: HashMap<_, _> = kept.iter().copied().zip((0..).map(Handle)).collect();
+        let moved = |record: Handle| places.get(&record).copied();
+        self.records = kept.iter().map(|record| std::mem::take(&mut self.records[record.index()])).collect();
+        let note =
+            |record: &Handle| Note { origin: places[&self.origin(*record)], ..self.notes[record.index()] };
+        self.notes = kept.iter().map(note).collect();
+        self.failures.retain_mut(|(record, _)| moved(*record).map(|place| *record = place).is_some());
+        let written =
+            self.written.drain().filter_map(|((record, key), stamp)| Some(((moved(record)?, key), stamp)));
+        (self.written, self.ids) = (written.collect(), None);
+        used.iter_mut().for_each(|record| **record = places[record]);
     }
 
     /// Empties it for the next call, and keeps its memory.

@@ -1,7 +1,7 @@
 use pipelet_api::{Map, Text};
 
 /// Which of a record's attributes a snapshot holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Demand {
     Only(Vec<Text>),
     All,

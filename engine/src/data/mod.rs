@@ -57,11 +57,10 @@ pub enum Part {
 }
 
 impl Message {
-    pub(crate) fn all_records(&self) -> impl Iterator<Item = Handle> {
+    pub(crate) fn handles_mut(&mut self) -> impl Iterator<Item = &mut Handle> {
         self.0
-            .iter()
-            .flat_map(|part| if let Part::Records(records) = part { &records[..] } else { &[] })
-            .copied()
+            .iter_mut()
+            .flat_map(|part| if let Part::Records(records) = part { &mut records[..] } else { &mut [] })
     }
 
     /// The records of the first part that has any.

@@ -4,21 +4,22 @@ use std::sync::Arc;
 
 use millrace_xml::{Builder, Document, NodeRef};
 use pipelet_api::{Record, Text};
+use serde::{Deserialize, Serialize};
 
 use super::{Blackboard, Datum, Demand, Entry, Message, Part, RecordList, View, from_xml};
 use crate::Fault;
 
 /// In the order of its WSDL message's parts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Parcel(pub Vec<Item>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Item {
     Simple(Text),
     Element(Arc<Document>),
     /// See [`Part::CallId`].
     CallId,
-    Records(Vec<Record>),
+    Records(#[serde(with = "super::stored::records")] Vec<Record>),
 }
 
 impl Parcel {
@@ -34,6 +35,12 @@ impl Parcel {
             .into_iter()
             .map(|item| if let Item::Records(records) = item { records } else { Vec::new() });
         lists.reduce(|all, more| if all.is_empty() { more } else { [all, more].concat() }).unwrap_or_default()
+    }
+
+    pub(crate) fn records_mut(&mut self) -> impl Iterator<Item = &mut Record> {
+        self.0
+            .iter_mut()
+            .flat_map(|item| if let Item::Records(records) = item { &mut records[..] } else { &mut [] })
     }
 
     /// A copy of a message, without the records that have failed.

@@ -1,4 +1,4 @@
-//! A snapshot in serde's terms, with every type and digit kept.
+//! Attributes and records in serde's terms, with every type and digit kept.
 
 use pipelet_api::{Decimal, Map, Text, Value};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -23,6 +23,35 @@ pub(super) fn serialize<S: Serializer>(map: &Map, serializer: S) -> Result<S::Ok
 pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
     restore_map(Vec::deserialize(deserializer)?)
         .ok_or_else(|| de::Error::custom("a stored decimal is no number"))
+}
+
+/// A record's attachments go by name, and come back empty. Their content is stored apart.
+pub(super) mod records {
+    use pipelet_api::Record;
+
+    use super::*;
+
+    #[derive(Serialize, Deserialize)]
+    struct Outline(#[serde(with = "super")] Map, Vec<Text>);
+
+    pub(in crate::data) fn serialize<S: Serializer>(
+        records: &[Record],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let names = |record: &Record| Vec::from_iter(record.attachments().map(|(name, _)| name.clone()));
+        serializer.collect_seq(records.iter().map(|record| (store_map(record), names(record))))
+    }
+
+    pub(in crate::data) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<Record>, D::Error> {
+        let records = Vec::deserialize(deserializer)?.into_iter().map(|Outline(attributes, names)| {
+            let mut record = Record::from(attributes);
+            names.into_iter().for_each(|name| record.set_attachment(name, ""));
+            record
+        });
+        Ok(records.collect())
+    }
 }
 
 fn store_map(map: &Map) -> Vec<(Text, Stored)> {

@@ -1,11 +1,15 @@
 //! Binds each role of each partner link: by `deploy.xml` if it says, and else by name and port type.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use millrace_xml::{Node, QName};
 
 use super::descriptor::Binding;
 use super::process::{Callee, Offer, Partner};
-use super::{Configuration, Located};
+use super::{Configuration, Definition, Located, has_extension};
 use crate::element::Element;
+use crate::files::Files;
 use crate::names::{BPEL, PROC, is_web_address};
 use crate::program::{Kind, PartnerLink, PartnerLinkId};
 use crate::{Diagnostic, Port, Problem, Program, Role};
@@ -13,9 +17,11 @@ use crate::{Diagnostic, Port, Problem, Program, Role};
 pub(super) struct Binder<'a> {
     pub(super) configuration: &'a Configuration,
     pub(super) located: &'a Located<'a>,
+    pub(super) files: &'a Files,
     /// Processes that are in no file of the configuration.
-    pub(super) other_names: &'a [String],
-    pub(super) awaits_partners: bool,
+    pub(super) others: &'a [Arc<Definition>],
+    /// Where the partner links led when the process was first deployed.
+    pub(super) callees: Option<&'a BTreeMap<String, Callee>>,
     pub(super) diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -87,8 +93,7 @@ impl Binder<'_> {
 
     fn warn_of_bad_port(&mut self, program: &Program, partner: &Partner) {
         let Some(port) = partner.port.as_ref().filter(|_| partner.process.is_none()) else { return };
-        let is_assigned =
-            program.partner_links.iter().any(|link| link.name == partner.link && link.slot.is_some());
+        let is_assigned = is_assigned(program, &partner.link);
         for activity in &program.activities {
             let Kind::Invoke(invoke) = &activity.kind else { continue };
             let operation = program.operation(invoke.endpoint);
@@ -113,9 +118,11 @@ impl Binder<'_> {
         if named.all(|binding| ports.iter().any(|port| binding.names(port))) {
             return ports;
         }
-        for file in self.located.unit.wsdl_files() {
-            program.definitions.add_file(&file, &self.configuration.files);
-        }
+        let (unit, mut files) = (self.located.unit, self.files.kept());
+        files.retain(|file| has_extension(file, "wsdl"));
+        files.extend(unit.files_named("wsdl", unit.depth));
+        files.sort();
+        files.iter().for_each(|file| program.definitions.add_file(file, self.files));
         program.definitions.ports()
     }
 
@@ -155,14 +162,13 @@ impl Binder<'_> {
         let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if partner.takes(program.operation(invoke.endpoint)));
         let invoke = program.activities.iter().find(|activity| invokes(&activity.kind));
         let binding = self.located.binding(&link.name, Role::Partner);
-        partner.process = invoke.and_then(|_| self.callee(&link.name, &side.port_type, binding));
+        partner.process = invoke.and_then(|_| self.callee(&link.name, binding));
         partner.port = match self.ports_for(program, link, Role::Partner, ports) {
             Ok(ports) => ports.first().copied().cloned(),
             Err(error) if invoke.is_some() && partner.process.is_none() => return Err(error),
             Err(_) => None,
         };
-        let is_assigned = |other: &PartnerLink| other.name == link.name && other.slot.is_some();
-        let can_be_assigned = partner.port.is_some() && program.partner_links.iter().any(is_assigned);
+        let can_be_assigned = partner.port.is_some() && is_assigned(program, &link.name);
         match invoke.filter(|_| {
             partner.address().is_none() && !can_be_assigned && !program.definitions.are_incomplete
         }) {
@@ -172,27 +178,38 @@ impl Binder<'_> {
                 let unbound =
                     program.source.report(invoke.offset, Problem::UnboundPartner(link.name.clone()));
                 let wanted = binding.map_or(&link.name, |binding| &binding.service.local);
-                Err(unbound.suggesting(
-                    wanted,
-                    self.configuration.names().chain(self.other_names.iter().map(String::as_str)),
-                ))
+                Err(unbound.suggesting(wanted, self.names()))
             }
         }
     }
 
-    fn callee(&self, link: &str, port_type: &QName, binding: Option<&Binding>) -> Option<Callee> {
+    fn callee(&self, link: &str, binding: Option<&Binding>) -> Option<Callee> {
+        if let Some(known) = self.callees {
+            return known.get(link).cloned();
+        }
         if binding.is_some_and(|binding| !binding.is_direct) {
             return None;
         }
-        let provider = binding.and_then(|binding| self.configuration.provider_of(binding, self.located.unit));
+        let provider = binding.and_then(|binding| {
+            let elsewhere =
+                || self.others.iter().find_map(|other| other.terms.provider_of(binding, &other.name));
+            self.configuration.provider_of(binding, self.located.unit).or_else(elsewhere)
+        });
         let is_by_name = binding.is_none_or(|binding| binding.service.namespace == PROC);
         let named = binding.map_or(link, |binding| &binding.service.local);
         let callee = provider.or(is_by_name.then(|| Callee { name: named.into(), links: Vec::new() }))?;
-        let exists = (self.awaits_partners && is_by_name && port_type.namespace == PROC)
-            || self.other_names.contains(&callee.name)
-            || self.configuration.names().any(|name| name == callee.name);
-        exists.then_some(callee)
+        self.names().any(|name| name == callee.name).then_some(callee)
     }
+
+    /// Those of the processes that can be invoked.
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let others = self.others.iter().map(|other| other.name());
+        self.configuration.names().chain(others).chain([self.located.process.name.as_str()])
+    }
+}
+
+fn is_assigned(program: &Program, link: &str) -> bool {
+    program.partner_links.iter().any(|other| other.name == link && other.slot.is_some())
 }
 
 impl Partner {

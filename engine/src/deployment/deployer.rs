@@ -1,15 +1,20 @@
 //! Checks processes, and makes them ready to run. `check`, `run` and `serve` all come through here.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::bindings::Binder;
 use super::process::{Catalogue, Pipelet, Process};
-use super::{Configuration, Located, parameters};
+use super::{Callee, Configuration, Definition, Located, SEARCH_DEPTH, parameters};
 use crate::compile::compile;
 use crate::element::Mistake;
-use crate::program::{Kind, PipeletCall};
-use crate::{Diagnostic, Partners, Pipeline, Problem};
+use crate::files::Files;
+use crate::program::{Function, Kind, PipeletCall};
+use crate::{Diagnostic, Partners, Pipeline, Problem, Program};
+
+/// Which files a style sheet loads shows only as it runs, so all of these beside it are kept with its process.
+const DOCUMENT_EXTENSIONS: [&str; 4] = ["xml", "xsd", "xsl", "xslt"];
 
 pub struct Deployer<'a> {
     configuration: &'a Configuration,
@@ -17,11 +22,9 @@ pub struct Deployer<'a> {
     /// All that it has found. Each process's are in the order of their files and lines.
     pub diagnostics: Vec<Diagnostic>,
     /// Processes that are in no file of the configuration, and may be invoked too.
-    pub other_names: Vec<String>,
+    pub others: Vec<Arc<Definition>>,
     /// A class that no bundle provides is then only a warning, and calls fail at its activity.
     pub awaits_classes: bool,
-    /// A partner link that leads nowhere then leads to the process of its name, once there is one.
-    pub awaits_partners: bool,
 }
 
 /// A process whose pipelets are not configured yet, and whether it is free of errors.
@@ -29,14 +32,7 @@ type Checked = (Process, bool);
 
 impl<'a> Deployer<'a> {
     pub fn new(configuration: &'a Configuration, catalogue: &'a dyn Catalogue) -> Self {
-        Self {
-            configuration,
-            catalogue,
-            diagnostics: Vec::new(),
-            other_names: Vec::new(),
-            awaits_classes: false,
-            awaits_partners: false,
-        }
+        Self { configuration, catalogue, diagnostics: Vec::new(), others: Vec::new(), awaits_classes: false }
     }
 
     /// Checks every process, those that `deploy.xml` marks as inactive too. Gives their number.
@@ -61,9 +57,8 @@ impl<'a> Deployer<'a> {
     }
 
     /// Deploys a pipeline that is in no file. It may import what lies beside the configuration's own.
-    pub fn deploy_text(&mut self, name: &str, definition: &str) -> Option<Process> {
-        let located = self.attempt(self.configuration.process_from_text(name, definition))?;
-        let (process, _) = self.check(&located).filter(|(_, is_sound)| *is_sound)?;
+    pub fn deploy_pipeline(&mut self, name: &str, text: &str) -> Option<Process> {
+        let (located, process) = self.check_text(&self.place_for(name), text, None)?;
         let refusal = match process.pipeline_address() {
             _ if process.name() != name => Problem::OtherName(process.name().into(), name.into()),
             None => Problem::NotAPipeline,
@@ -72,6 +67,66 @@ impl<'a> Deployer<'a> {
         };
         self.diagnostics.push(located.report(refusal));
         None
+    }
+
+    /// Deploys a process that is in no file. If it is among the [others](Self::others), it takes over
+    /// that one's imports and settings.
+    pub fn deploy_text(&mut self, text: &str) -> Option<Process> {
+        let path = self.place_for("a process");
+        let name = self.attempt(self.configuration.process_from_text(&path, text))?.process.name;
+        let (_, process) = match self.others.iter().find(|other| other.name == name).cloned() {
+            None => self.check_text(&self.place_for(&name), text, None)?,
+            Some(earlier) => {
+                let callees = self.others.clone();
+                return self.within(&earlier, &self.configuration.files, |inner, path| {
+                    inner.others = callees;
+                    let (_, process) = inner.check_text(path, text, None)?;
+                    inner.configure(process)
+                });
+            }
+        };
+        self.configure(process)
+    }
+
+    /// Deploys a process again, from nothing but its definition.
+    pub fn restore(&mut self, definition: &Definition) -> Option<Process> {
+        self.within(definition, &Files::default(), |inner, path| {
+            let (located, process) = inner.check_text(path, &definition.text, Some(&definition.callees))?;
+            let is_alike = process.definition.layout == definition.layout;
+            inner.attempt(is_alike.then_some(()).ok_or_else(|| located.report(Problem::OtherLayout)))?;
+            inner.configure(process)
+        })
+    }
+
+    /// Lets `deploy` work with the files and settings of a definition. It gets the path of the process.
+    fn within(
+        &mut self,
+        definition: &Definition,
+        files: &Files,
+        deploy: impl FnOnce(&mut Deployer<'_>, &Path) -> Option<Process>,
+    ) -> Option<Process> {
+        let configuration = definition.surroundings(files);
+        let mut inner =
+            Deployer { awaits_classes: self.awaits_classes, ..Deployer::new(&configuration, self.catalogue) };
+        let process = deploy(&mut inner, &files.path_of(&definition.file));
+        self.diagnostics.append(&mut inner.diagnostics);
+        process
+    }
+
+    fn place_for(&self, name: &str) -> std::path::PathBuf {
+        self.configuration.first_unit().folder.join(format!("(posted as {})", name.replace(['/', '\\'], "_")))
+    }
+
+    /// `None` if it has an error.
+    fn check_text(
+        &mut self,
+        path: &Path,
+        text: &str,
+        callees: Option<&BTreeMap<String, Callee>>,
+    ) -> Option<(Located<'a>, Process)> {
+        let located = self.attempt(self.configuration.process_from_text(path, text))?;
+        let (process, _) = self.check(&located, callees).filter(|(_, is_sound)| *is_sound)?;
+        Some((located, process))
     }
 
     /// Deploys the pipeline in a file, with the processes that it calls.
@@ -120,7 +175,7 @@ impl<'a> Deployer<'a> {
         let mut place = 0;
         while let Some(located) = wanted.get(place).cloned() {
             place += 1;
-            let Some((process, _)) = self.check(&located) else { continue };
+            let Some((process, _)) = self.check(&located, None) else { continue };
             for (.., callee) in process.callees() {
                 if wanted.iter().all(|known| known.process.name != callee.name) {
                     let found = self.configuration.process_named(&callee.name, Some(located.unit));
@@ -135,47 +190,54 @@ impl<'a> Deployer<'a> {
     }
 
     fn check_together(&mut self, all: &[Located<'a>]) -> Vec<Checked> {
-        let checked: Vec<_> = all.iter().filter_map(|located| self.check(located)).collect();
+        let checked: Vec<_> = all.iter().filter_map(|located| self.check(located, None)).collect();
         let processes: Vec<_> =
             checked.iter().filter(|(_, is_sound)| *is_sound).map(|(process, _)| process).collect();
         let fit: Vec<_> = checked.iter().map(|(caller, _)| self.check_invokes(caller, &processes)).collect();
         checked.into_iter().zip(fit).map(|((process, is_sound), fits)| (process, is_sound && fits)).collect()
     }
 
-    fn check(&mut self, located: &Located<'a>) -> Option<Checked> {
-        let (source, settings, mut found) = (&located.process.source, &located.unit.settings, Vec::new());
-        let process =
-            compile(source, &self.configuration.files, &settings.filter, &mut found).map(|mut program| {
-                for activity in &program.activities {
-                    let Kind::Pipelet(call) = &activity.kind else { continue };
-                    found.extend(
-                        self.check_pipelet(call, activity.offset)
-                            .into_iter()
-                            .map(|mistake| mistake.in_source(source)),
-                    );
-                }
-                let (configuration, other_names) = (self.configuration, &self.other_names[..]);
-                let (partners, offers) = Binder {
-                    configuration,
-                    located,
-                    awaits_partners: self.awaits_partners,
-                    other_names,
-                    diagnostics: &mut found,
-                }
-                .bind(&mut program);
-                let (pipelets, timeout) = (Vec::new(), settings.timeout);
-                let mut process = Process {
-                    program,
-                    pipelets,
-                    partners,
-                    offers,
-                    timeout,
-                    is_in_memory: located.is_in_memory(),
-                    farewell: OnceLock::new(),
-                };
-                process.is_in_memory |= process.pipeline_address().is_some() && process.is_self_contained();
-                process
+    fn check(
+        &mut self,
+        located: &Located<'a>,
+        callees: Option<&BTreeMap<String, Callee>>,
+    ) -> Option<Checked> {
+        let (configuration, source, mut found) = (self.configuration, &located.process.source, Vec::new());
+        let files = &configuration.files.keeping(configuration.imports.clone());
+        let process = compile(source, files, &located.unit.settings.filter, &mut found).map(|mut program| {
+            for activity in &program.activities {
+                let Kind::Pipelet(call) = &activity.kind else { continue };
+                let mistakes = self.check_pipelet(call, activity.offset);
+                found.extend(mistakes.into_iter().map(|mistake| mistake.in_source(source)));
+            }
+            let mut binder = Binder {
+                configuration,
+                located,
+                files,
+                others: &self.others,
+                callees,
+                diagnostics: &mut found,
+            };
+            let (partners, offers) = binder.bind(&mut program);
+            keep_documents(&program, located, files);
+            let callees = partners.iter().filter_map(|it| Some((it.link.clone(), it.process.clone()?)));
+            let definition = Arc::new(Definition {
+                name: located.process.name.clone(),
+                file: files.name_of(&source.path),
+                text: source.text.clone(),
+                imports: files.snapshot(),
+                settings: located.unit.settings.clone(),
+                terms: located.terms().cloned().unwrap_or_default(),
+                callees: callees.collect(),
+                layout: program.layout(),
             });
+            let (timeout, is_in_memory) = (definition.settings.timeout, definition.terms.is_in_memory);
+            let (pipelets, farewell) = (Vec::new(), OnceLock::new());
+            let mut process =
+                Process { program, pipelets, partners, offers, definition, timeout, is_in_memory, farewell };
+            process.is_in_memory |= process.pipeline_address().is_some() && process.is_self_contained();
+            process
+        });
         let is_sound = !found.iter().any(Diagnostic::is_error);
         let place = |found: &Diagnostic| found.position().map(|position| (position.line, position.column));
         found.sort_by_key(|found| (found.file() == source.path, found.file().to_owned(), place(found)));
@@ -231,5 +293,45 @@ impl<'a> Deployer<'a> {
 
     fn attempt<T>(&mut self, outcome: Result<T, Diagnostic>) -> Option<T> {
         outcome.map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()
+    }
+}
+
+fn keep_documents(program: &Program, located: &Located<'_>, files: &Files) {
+    let loads = |function: &Function| matches!(function, Function::Transform { stylesheet: Ok(sheet), .. } if sheet.loads_documents());
+    for extension in DOCUMENT_EXTENSIONS.iter().filter(|_| program.functions.iter().any(loads)) {
+        let found = located.unit.files_named(extension, SEARCH_DEPTH);
+        found.iter().filter_map(|file| files.resolve(file, "").ok()).for_each(|file| drop(files.read(&file)));
+    }
+}
+
+/// Knows no class, so that a process is compiled and nothing in it is started.
+struct NoPipelets;
+
+impl Catalogue for NoPipelets {
+    fn manifest(&self, _: &str) -> Option<&pipelet_api::Manifest> {
+        None
+    }
+
+    fn classes(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn instantiate(
+        &self,
+        class: &str,
+        _: &pipelet_api::Map,
+    ) -> pipelet_api::Result<pipelet_api::abi::PipeletInstance> {
+        Err(pipelet_api::Error::new(format_args!("there is no class `{class}`")))
+    }
+}
+
+impl Definition {
+    /// The process without its pipelets, which is enough to look at its instances.
+    pub(crate) fn compile(&self) -> Result<Process, String> {
+        let configuration = Configuration::default();
+        let mut deployer = Deployer { awaits_classes: true, ..Deployer::new(&configuration, &NoPipelets) };
+        let process = deployer.restore(self);
+        let error = deployer.diagnostics.iter().find(|found| found.is_error());
+        process.ok_or_else(|| error.map(|error| error.problem().to_string()).unwrap_or_default())
     }
 }

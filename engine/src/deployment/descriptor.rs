@@ -4,14 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use millrace_xml::{Node, NodeRef, QName};
+use serde::{Deserialize, Serialize};
 
+use super::policy::Policy;
 use super::process::Callee;
-use crate::element::{Element, Read, lists};
+use crate::element::{Element, Mistake, Read, lists};
 use crate::source::Source;
 use crate::{Diagnostic, Port, Problem, Role};
 
 pub(super) const FILE_NAME: &str = "deploy.xml";
-const NAMESPACE: &str = "http://www.apache.org/ode/schemas/dd/2007/03";
+pub(super) const NAMESPACE: &str = "http://www.apache.org/ode/schemas/dd/2007/03";
 const ELEMENTS: &str = "deploy process active retired in-memory provide invoke service type property cleanup category \
     schedule filter process-events enable-event scope-events mex-interceptor class-name";
 
@@ -24,11 +26,21 @@ pub(super) struct Descriptor {
 pub(super) struct Entry {
     process: String,
     offset: usize,
+    /// It is neither inactive nor retired.
     pub(super) is_active: bool,
-    pub(super) is_in_memory: bool,
-    pub(super) bindings: Vec<Binding>,
+    pub(super) takes_messages: bool,
+    pub(super) terms: Terms,
 }
 
+/// What stays true of a version for good.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub(super) is_in_memory: bool,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) policy: Policy,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Binding {
     pub(super) partner_link: String,
     pub(super) role: Role,
@@ -36,7 +48,18 @@ pub(super) struct Binding {
     pub(super) port: String,
     /// A process here that provides the service is called without SOAP.
     pub(super) is_direct: bool,
+    #[serde(skip)]
     pub(super) offset: usize,
+}
+
+impl Terms {
+    /// The process of this name, if these terms make it provide what `invoked` names.
+    pub(super) fn provider_of(&self, invoked: &Binding, name: &str) -> Option<Callee> {
+        let provides = |own: &&Binding| own.role == Role::Mine && own.service == invoked.service;
+        let links: Vec<_> =
+            self.bindings.iter().filter(provides).map(|own| own.partner_link.clone()).collect();
+        (!links.is_empty()).then(|| Callee { name: name.into(), links })
+    }
 }
 
 impl Binding {
@@ -56,7 +79,9 @@ impl Descriptor {
         let root = source.root();
         for element in root.descendants().filter(|node| node.name().namespace == NAMESPACE) {
             match element.local() {
-                "enableSharing" => return Err(element.unsupported("`enableSharing`").in_source(&source)),
+                "enableSharing" => {
+                    return Err(source.report(element.offset(), Problem::Broadcast("enableSharing")));
+                }
                 ignored @ ("mex-interceptors" | "binding") => {
                     warnings
                         .push(source.report(element.offset(), Problem::IgnoredByDescriptor(ignored.into())));
@@ -68,11 +93,19 @@ impl Descriptor {
                 _ => {}
             }
         }
-        let entries = root
-            .expect_root(NAMESPACE, "deploy")
-            .and_then(|()| root.elements(NAMESPACE, "process").map(read_entry).collect());
+        let mut doubts = Vec::new();
+        let entries = root.expect_root(NAMESPACE, "deploy").and_then(|()| {
+            root.elements(NAMESPACE, "process").map(|process| read_entry(process, &mut doubts)).collect()
+        });
+        warnings.extend(doubts.into_iter().map(|doubt| doubt.in_source(&source)));
         let entries = entries.map_err(|mistake| mistake.in_source(&source))?;
         Ok(Self { source: Some(source), entries })
+    }
+
+    pub(super) fn of(process: &str, terms: Terms) -> Self {
+        let entry =
+            Entry { process: process.into(), offset: 0, is_active: true, takes_messages: true, terms };
+        Self { source: None, entries: vec![entry] }
     }
 
     pub(super) fn entry(&self, process: &str) -> Option<&Entry> {
@@ -90,12 +123,8 @@ impl Descriptor {
 
     /// The process that provides what `invoked` names.
     pub(super) fn provider_of(&self, invoked: &Binding) -> Option<Callee> {
-        self.entries.iter().filter(|entry| entry.is_active).find_map(|entry| {
-            let provides = |own: &&Binding| own.role == Role::Mine && own.service == invoked.service;
-            let links: Vec<_> =
-                entry.bindings.iter().filter(provides).map(|own| own.partner_link.clone()).collect();
-            (!links.is_empty()).then(|| Callee { name: entry.process.clone(), links })
-        })
+        let mut active = self.entries.iter().filter(|entry| entry.is_active);
+        active.find_map(|entry| entry.terms.provider_of(invoked, &entry.process))
     }
 
     pub(super) fn report(&self, offset: usize, problem: Problem) -> Diagnostic {
@@ -106,7 +135,7 @@ impl Descriptor {
     }
 }
 
-fn read_entry(process: NodeRef<'_>) -> Read<Entry> {
+fn read_entry(process: NodeRef<'_>, warnings: &mut Vec<Mistake>) -> Read<Entry> {
     let says =
         |name, truth| process.elements(NAMESPACE, name).any(|flag| boolean(flag.text()) == Some(truth));
     let mut bindings = Vec::new();
@@ -123,13 +152,16 @@ fn read_entry(process: NodeRef<'_>) -> Read<Entry> {
             });
         }
     }
-    let is_active = !says("active", false) && !says("retired", true);
     Ok(Entry {
         offset: process.offset(),
         process: process.qname("name")?.local,
-        is_active,
-        is_in_memory: says("in-memory", true),
-        bindings,
+        is_active: !says("active", false) && !says("retired", true),
+        takes_messages: !says("active", false),
+        terms: Terms {
+            is_in_memory: says("in-memory", true),
+            bindings,
+            policy: Policy::read(process, warnings)?,
+        },
     })
 }
 

@@ -9,7 +9,8 @@ pub fn is_process_file(path: &Path) -> bool {
     has_extension(path, "bpel")
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
+/// In any letter case.
+pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 

@@ -1,27 +1,32 @@
 //! Finds process files and the settings that apply to them, and deploys them.
 
 mod bindings;
+mod definition;
 mod deployer;
 mod descriptor;
 mod folders;
 mod parameters;
+mod policy;
 mod process;
+mod schedule;
 mod settings;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+pub use definition::Definition;
 pub use deployer::Deployer;
-use descriptor::{Binding, Descriptor};
+use descriptor::{Binding, Descriptor, Terms};
 pub use folders::is_process_file;
-use folders::{entries, files_named};
+use folders::{entries, files_named, has_extension};
+pub(crate) use policy::{Cleanup, Policy};
 pub(crate) use process::Callee;
 pub use process::{Catalogue, Offer, PipeletError, Process};
 use settings::Settings;
 
 use crate::compile::process_name;
-use crate::files::Files;
+use crate::files::{Files, Snapshot};
 use crate::source::Source;
 use crate::{Diagnostic, Problem, Role};
 
@@ -29,9 +34,12 @@ use crate::{Diagnostic, Problem, Role};
 const SEARCH_DEPTH: usize = 4;
 
 /// The processes that can be deployed together.
+#[derive(Default)]
 pub struct Configuration {
     folder: PathBuf,
     files: Files,
+    /// Files that are found before those in the folder.
+    imports: Snapshot,
     units: Vec<Unit>,
     /// The settings of a process that is in no unit.
     bare: Unit,
@@ -66,13 +74,7 @@ impl Configuration {
     /// Has no processes. One that is deployed from text can import from `folder`.
     pub fn empty(folder: &Path) -> Self {
         let bare = Unit { folder: folder.into(), ..Unit::default() };
-        Self {
-            folder: folder.into(),
-            files: Files::within(folder),
-            units: Vec::new(),
-            bare,
-            diagnostics: Vec::new(),
-        }
+        Self { folder: folder.into(), files: Files::within(folder), bare, ..Self::default() }
     }
 
     /// Reads a SMILA `configuration` tree, an ODE deployment, a folder of those, or a folder of `.bpel` files.
@@ -143,10 +145,9 @@ impl Configuration {
         Ok(Located { process: ProcessFile::read(file)?, unit: own.unwrap_or(self.first_unit()) })
     }
 
-    fn process_from_text(&self, name: &str, definition: &str) -> Result<Located<'_>, Diagnostic> {
-        let (unit, name) = (self.first_unit(), name.replace(['/', '\\'], "_"));
-        let source = Source::parse(&unit.folder.join(format!("(posted as {name})")), definition)?;
-        Ok(Located { process: ProcessFile::of(source)?, unit })
+    /// A process that is in no file, as if it lay at `path` in the first unit.
+    fn process_from_text(&self, path: &Path, text: &str) -> Result<Located<'_>, Diagnostic> {
+        Ok(Located { process: ProcessFile::of(Source::parse(path, text)?)?, unit: self.first_unit() })
     }
 
     fn first_unit(&self) -> &Unit {
@@ -202,6 +203,12 @@ impl Configuration {
         self.units.iter().flat_map(Unit::readable).map(|process| process.name.as_str())
     }
 
+    /// Whether `deploy.xml` says that the process takes no messages.
+    pub fn is_inactive(&self, name: &str) -> bool {
+        let mut entries = self.units.iter().filter_map(|unit| unit.descriptor.entry(name)).peekable();
+        entries.peek().is_some() && entries.all(|entry| !entry.takes_messages)
+    }
+
     /// Why files could not be read. Any of them may hold a process that was not found.
     fn unreadable_files(&self) -> impl Iterator<Item = Diagnostic> {
         let files = self.units.iter().flat_map(|unit| &unit.files);
@@ -222,8 +229,9 @@ impl Unit {
         self.readable().map(|process| Located { process: process.clone(), unit: self })
     }
 
-    fn wsdl_files(&self) -> Vec<PathBuf> {
-        files_named(&self.folder, "wsdl", self.depth).unwrap_or_default()
+    /// Those in its folder, down to `depth` folders below.
+    fn files_named(&self, extension: &str, depth: usize) -> Vec<PathBuf> {
+        files_named(&self.folder, extension, depth).unwrap_or_default()
     }
 }
 
@@ -242,12 +250,12 @@ impl Located<'_> {
         self.unit.descriptor.entry(&self.process.name).is_none_or(|entry| entry.is_active)
     }
 
-    fn is_in_memory(&self) -> bool {
-        self.unit.descriptor.entry(&self.process.name).is_some_and(|entry| entry.is_in_memory)
+    fn terms(&self) -> Option<&Terms> {
+        self.unit.descriptor.entry(&self.process.name).map(|entry| &entry.terms)
     }
 
     fn bindings(&self) -> impl Iterator<Item = &Binding> {
-        self.unit.descriptor.entry(&self.process.name).into_iter().flat_map(|entry| &entry.bindings)
+        self.terms().into_iter().flat_map(|terms| &terms.bindings)
     }
 
     fn binding(&self, partner_link: &str, role: Role) -> Option<&Binding> {

@@ -1,15 +1,16 @@
 //! A deployed process: its program, its configured pipelets, and where its partner links lead.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use millrace_xml::QName;
 use pipelet_api::abi::PipeletInstance;
 use pipelet_api::{Manifest, Map};
 
+use super::{Definition, Policy};
 use crate::interpreter::Address;
 use crate::program::Kind;
-use crate::{ActivityId, Endpoint, Fault, Operation, Port, Program, Role, WsdlFile};
+use crate::{ActivityId, Endpoint, Fault, MessageType, Operation, Port, Program, Role, WsdlFile};
 
 /// The pipelet classes that a host has found.
 pub trait Catalogue {
@@ -25,8 +26,9 @@ pub struct Process {
     pub(crate) pipelets: Vec<Option<Pipelet>>,
     pub(crate) partners: Vec<Partner>,
     pub(crate) offers: Vec<Offer>,
+    pub(super) definition: Arc<Definition>,
     pub(crate) timeout: Duration,
-    /// Its instances are ended when their caller's time is up.
+    /// Its instances are never stored, and are ended when their caller's time is up.
     pub(crate) is_in_memory: bool,
     /// Once it has been retired, what takes the errors of its closing.
     pub(super) farewell: OnceLock<Farewell>,
@@ -55,6 +57,7 @@ pub(crate) struct Partner {
     pub(crate) port: Option<Port>,
 }
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Callee {
     pub(crate) name: String,
     /// Its partner links that provide the service. None means any.
@@ -81,9 +84,16 @@ impl Process {
         &self.program.name.local
     }
 
-    /// The text of its file.
-    pub fn definition(&self) -> &str {
-        &self.program.source.text
+    pub fn definition(&self) -> &Arc<Definition> {
+        &self.definition
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.is_in_memory
+    }
+
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.definition.terms.policy
     }
 
     /// `pipeline.timeout`.
@@ -119,6 +129,15 @@ impl Process {
             }
         }
         found
+    }
+
+    /// The message that it replies to an operation with.
+    pub fn reply_to(&self, operation: &str) -> Option<&MessageType> {
+        let mut own = self
+            .program
+            .operations()
+            .filter(|(_, it)| it.role == Role::Mine && it.signature.name == operation);
+        own.find_map(|(_, it)| it.signature.output.as_ref())
     }
 
     /// The address here for what another process invokes.

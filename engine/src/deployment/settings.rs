@@ -19,7 +19,7 @@ const KEYS: [&str; 3] = ["pipeline.dir", "pipeline.timeout", "record.filter"];
 /// Settings of the engine and database that SMILA embeds.
 const IGNORED_PREFIXES: [&str; 2] = ["ode.", "openjpa."];
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Settings {
     pub(super) timeout: Duration,
     /// What variables may show of a record.

@@ -59,6 +59,14 @@ impl<T: Default> Arena<T> {
         self.values.iter()
     }
 
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.values.iter_mut()
+    }
+
+    pub(super) fn for_each_released(&mut self, mut act: impl FnMut(&mut T)) {
+        self.free.iter().for_each(|index| act(&mut self.values[*index as usize]));
+    }
+
     #[inline]
     pub(super) fn get(&self, id: Id<T>) -> Option<&T> {
         self.values.get(id.0 as usize)

@@ -12,10 +12,8 @@ use super::instance::{Instance, ScopeRunId};
 use super::{Address, Step};
 use crate::data::{Datum, View};
 use crate::program::{Correlation, Inbound, Initiate, Property, SetId};
-use crate::{Fault, Message, Program};
-
-/// XML cannot hold it, so it is in no value.
-const SEPARATOR: &str = "\0";
+use crate::store::KeyRow;
+use crate::{ActivityId, Fault, Message, Program};
 
 /// A correlation set with its values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,18 +28,28 @@ impl Key {
         let values = correlation.properties.iter().map(|property| value_of(property, &part(property.part)));
         Ok(Self {
             set: correlation.set,
-            values: values.collect::<Result<Vec<_>, _>>()?.join(SEPARATOR).into(),
+            values: values.collect::<Result<Vec<_>, _>>()?.join(KeyRow::SEPARATOR).into(),
         })
     }
 
-    pub(super) fn is_used_by(&self, inbound: &Inbound) -> bool {
-        inbound.payload.correlations.iter().any(|used| used.set == self.set)
+    /// What an activity does with its set, if it uses that.
+    pub(super) fn use_by(&self, inbound: &Inbound) -> Option<Initiate> {
+        inbound.payload.correlations.iter().find(|used| used.set == self.set).map(|used| used.initiate)
+    }
+
+    pub(crate) fn to_row(&self, program: &Program) -> KeyRow {
+        KeyRow { set: program.set(self.set).path.clone(), values: self.values.clone() }
+    }
+
+    /// Whether the process itself declares its set, and no scope in it.
+    pub(crate) fn outlasts_scopes(&self, program: &Program) -> bool {
+        program.slot(program.set(self.set).slot).scope == ActivityId::PROCESS
     }
 
     /// `set = value, value`
     pub fn describe(&self, program: &Program) -> impl fmt::Display {
         fmt::from_fn(|f| {
-            write!(f, "{} = {}", program.set(self.set).name, self.values.replace(SEPARATOR, ", "))
+            write!(f, "{} = {}", program.set(self.set).name, self.values.replace(KeyRow::SEPARATOR, ", "))
         })
     }
 }
@@ -162,17 +170,17 @@ impl Step<'_> {
                     return Err(violation(&key, "differs from the set's value"));
                 }
                 (_, Some(_)) => {}
-                (_, None) => fresh.push(key),
+                (initiate, None) => fresh.push((key, initiate)),
             }
         }
-        let claims: Vec<_> = fresh.iter().filter(|key| program.set(key.set).is_key).collect();
-        let is_new = |key: &Key| !self.instance.keys.contains(key);
-        if let Some(refused) = claims.iter().position(|key| !self.surroundings.claim(key)) {
-            claims[..refused].iter().filter(|key| is_new(key)).for_each(|key| self.surroundings.release(key));
-            return Err(violation(claims[refused], "is held by another instance"));
+        let claims = fresh.iter().filter(|(key, _)| program.set(key.set).is_key);
+        if let Some((key, _)) =
+            claims.clone().find(|(key, initiate)| !self.surroundings.claim(key, *initiate))
+        {
+            return Err(violation(key, "is held by another instance"));
         }
-        self.instance.keys.extend(claims.into_iter().cloned());
-        for key in fresh {
+        self.instance.keys.extend(claims.map(|(key, _)| key.clone()));
+        for (key, _) in fresh {
             *self.datum_mut(frame, program.set(key.set).slot) = Datum::Simple(key.values);
         }
         Ok(())
@@ -187,9 +195,6 @@ impl Step<'_> {
             let (key, held) = (Key { set, values }, &mut self.instance.keys);
             if let Some(place) = held.iter().position(|other| *other == key) {
                 held.swap_remove(place);
-                if !held.contains(&key) {
-                    self.surroundings.release(&key);
-                }
             }
         }
     }

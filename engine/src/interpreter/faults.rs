@@ -2,11 +2,11 @@
 
 use millrace_xml::{Node, QName};
 
-use super::Step;
 use super::frames::{FrameId, State};
 use super::instance::{Ending, Phase, ScopeRunId};
 use super::machine::Progress;
 use super::scope::missing_reply;
+use super::{Notice, Step};
 use crate::fault::is_exiting;
 use crate::program::{Catch, Scope, Throw};
 use crate::{ActivityId, Content, DataType, Fault, Message, Part, Program};
@@ -30,6 +30,7 @@ impl Step<'_> {
     pub(super) fn raise(&mut self, frame: FrameId, fault: Fault) {
         let at = self.instance.frames[frame].at;
         let fault = fault.raised_at(self.program.describe(at));
+        self.surroundings.notice(at, Notice::Faulted(&fault));
         let scope =
             self.instance.lineage(frame).skip(1).find_map(|above| match self.instance.frames[above].state {
                 State::InScope(run) => Some((above, run)),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::frames::{FrameId, State};
 use super::instance::{Instance, ScopeRunId};
 use super::machine::Progress;
-use super::{Delivery, Effect, Label, RequestId, Step};
+use super::{Delivery, Effect, Label, Notice, RequestId, Step};
 use crate::program::{Channel, Inbound, Kind};
 use crate::{Endpoint, Fault, Program};
 
@@ -167,6 +167,7 @@ impl Step<'_> {
         inbound: &Inbound,
         Delivery { label, message }: &Delivery,
     ) -> Result<(), Fault> {
+        self.surroundings.notice(self.instance.frames[frame].at, Notice::Received);
         if self.program.operation(inbound.channel.endpoint).signature.output.is_some() {
             let channel = self.live_channel(frame, inbound.channel);
             if self.instance.open_requests.iter().any(|open| open.channel == channel) {

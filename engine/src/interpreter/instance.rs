@@ -13,7 +13,7 @@ use super::frames::{Frame, FrameId, State};
 use super::inbound::OpenRequest;
 use super::{Delivery, Effect, Key, RequestId};
 use crate::data::Datum;
-use crate::{ActivityId, Fault, Handle, Message, Program};
+use crate::{ActivityId, Fault, Handle, Program};
 
 pub(super) type ScopeRunId = Id<ScopeRun>;
 
@@ -141,15 +141,31 @@ impl Instance {
         self.unanswered().chain(buffered).any(|owed| owed == request)
     }
 
-    /// The records that it may still use.
-    pub fn records(&self) -> impl Iterator<Item = Handle> {
-        let values = self.scope_runs.iter().flat_map(|run| &run.values);
-        let lists =
-            values.filter_map(|value| if let Datum::Records(list) = value { Some(&list.0) } else { None });
-        let in_faults = self.scope_runs.iter().filter_map(|run| Some(&run.fault.as_ref()?.data()?.1));
-        let messages =
-            self.start.iter().chain(&self.buffer).map(|delivery| &delivery.message).chain(in_faults);
-        lists.flatten().filter_map(|entry| entry.handle).chain(messages.flat_map(Message::all_records))
+    /// The records that it may still use. It must be settled.
+    pub(crate) fn handles_mut(&mut self) -> impl Iterator<Item = &mut Handle> {
+        let in_runs = self.scope_runs.iter_mut().flat_map(|ScopeRun { values, fault, .. }| {
+            let lists = values
+                .iter_mut()
+                .filter_map(|value| if let Datum::Records(list) = value { Some(list) } else { None });
+            let in_variables = lists.flat_map(|list| &mut list.0).flat_map(|entry| &mut entry.handle);
+            in_variables.chain(fault.iter_mut().flat_map(Fault::handles_mut))
+        });
+        let deliveries = self.start.iter_mut().chain(&mut self.buffer);
+        in_runs.chain(deliveries.flat_map(|delivery| delivery.message.handles_mut()))
+    }
+
+    /// Drops what scopes that are over have left behind, so that it is not stored.
+    pub(crate) fn shed(&mut self) {
+        self.scope_runs.for_each_released(|run| (run.values, run.fault) = (Vec::new(), None));
+    }
+
+    /// Drops the values of an instance that has ended.
+    pub(crate) fn forget_variables(&mut self) {
+        self.scope_runs.iter_mut().for_each(|run| (run.values, run.fault) = (Vec::new(), None));
+        self.start = None;
+        if let Some(Ending::Faulted(fault)) = &mut self.ending {
+            fault.forget_data();
+        }
     }
 
     /// Ends it from outside. No handler runs.

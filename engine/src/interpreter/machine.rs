@@ -53,7 +53,7 @@ pub(super) enum Progress {
 
 impl<'a> Step<'a> {
     #[inline]
-    pub fn new(
+    pub(crate) fn new(
         program: &'a Program,
         instance: &'a mut Instance,
         board: &'a mut Blackboard,

@@ -14,6 +14,7 @@ mod for_each;
 mod frames;
 mod functions;
 mod inbound;
+mod inspection;
 mod instance;
 mod machine;
 mod outbound;
@@ -33,13 +34,16 @@ use smallvec::SmallVec;
 pub use correlation::Key;
 pub use instance::{Ending, Instance, Ticket};
 pub use machine::{Observer, Step};
-pub(crate) use prospects::{Destination, MOST_BUFFERED, route, too_many_waiting};
+pub(crate) use prospects::{
+    Destination, MOST_BUFFERED, Prospect, not_found, route, too_many_waiting, unknown_event,
+};
 pub use time::Due;
 
+use crate::program::Initiate;
 use crate::{ActivityId, Endpoint, Fault, Handle, Handles, Message};
 
 /// Names a message that was sent to an instance, for its reply. The driver chooses it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RequestId(pub u64);
 
 /// The endpoints that a message is for: one operation, on each partner link that its port serves.
@@ -108,19 +112,33 @@ pub enum Effect {
     Cancel(Ticket),
 }
 
-/// The few things that a step must ask as it runs. The defaults suit an instance that is alone.
-pub trait Surroundings {
-    /// Makes the instance the holder of a key, unless another is.
-    fn claim(&self, _: &Key) -> bool {
+/// The few things that a step must ask or tell as it runs. The defaults suit an instance that is alone.
+pub(crate) trait Surroundings {
+    /// Whether the instance may hold a key. It holds those of its [keys](Instance::keys) that are left after the step.
+    fn claim(&self, _: &Key, _: Initiate) -> bool {
         true
     }
-
-    fn release(&self, _: &Key) {}
 
     /// Whether a style sheet may go on.
     fn has_time(&self) -> bool {
         true
     }
+
+    fn notice(&self, _: ActivityId, _: Notice<'_>) {}
 }
 
-impl Surroundings for () {}
+/// What has happened to an activity, beside its start.
+pub(crate) enum Notice<'a> {
+    Received,
+    Faulted(&'a Fault),
+    Terminated,
+}
+
+/// The surroundings of an instance that is alone, and has until then.
+pub(crate) struct Deadline(pub(crate) Option<std::time::Instant>);
+
+impl Surroundings for Deadline {
+    fn has_time(&self) -> bool {
+        self.0.is_none_or(|deadline| std::time::Instant::now() < deadline)
+    }
+}

@@ -4,8 +4,9 @@ use super::frames::{Frame, State};
 use super::inbound::is_start_of;
 use super::instance::{Instance, Phase};
 use super::{Address, Delivery, Key, Label, RequestId};
-use crate::program::{Inbound, Kind};
-use crate::{ActivityId, Fault, Program};
+use crate::program::{Initiate, Kind};
+use crate::store::KeyRow;
+use crate::{ActivityId, Endpoint, Fault, Program};
 
 /// How many messages may wait in one instance.
 pub(crate) const MOST_BUFFERED: usize = 1000;
@@ -17,78 +18,110 @@ pub(crate) fn too_many_waiting() -> Fault {
     )
 }
 
+/// What an instance would do with a message for a key that it holds. The best comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Prospect {
+    Now,
+    Later,
+    Never,
+}
+
 pub(crate) enum Destination<I> {
     Running(I),
     New,
 }
 
-/// `holders` are the instances that hold a key of the message, and `others` any that may
-/// [listen without one](Instance::keyless_endpoints). Both come with the oldest first.
+/// Routes among instances that are all at hand, and come with the oldest first.
 pub(crate) fn route<'i, I: Copy>(
     program: &Program,
     label: &Label,
-    holders: &[(I, &'i Instance)],
-    mut others: impl Iterator<Item = (I, &'i Instance)>,
+    mut instances: impl Iterator<Item = (I, &'i Instance)> + Clone,
 ) -> Result<Destination<I>, Fault> {
-    if let Some((id, _)) =
-        holders.iter().find(|(_, instance)| instance.takers(program, label).next().is_some())
-    {
-        return Ok(Destination::Running(*id));
+    let holders = instances.clone().filter(|(_, it)| label.keys.iter().any(|key| it.keys.contains(key)));
+    let prospects = holders.clone().map(|(id, instance)| (instance.prospect(program, label), id, instance));
+    let best = prospects.min_by_key(|(prospect, ..)| *prospect);
+    match best {
+        Some((Prospect::Later, _, instance)) if instance.is_full() => return Err(too_many_waiting()),
+        Some((Prospect::Now | Prospect::Later, id, _)) => return Ok(Destination::Running(id)),
+        _ => {}
     }
-    if let Some((id, instance)) = holders.iter().find(|(_, instance)| instance.can_still_take(program, label))
-    {
-        if instance.buffer.len() >= MOST_BUFFERED {
-            return Err(too_many_waiting());
-        }
-        return Ok(Destination::Running(*id));
-    }
-    let is_addressed = |inbound: &Inbound| label.address.contains(&inbound.channel.endpoint);
-    if let Some((id, _)) = others.find(|(_, instance)| instance.keyless_listeners(program).any(is_addressed))
-    {
+    if let Some((id, _)) = instances.find(|(_, it)| it.listens_without_key(program, &label.address)) {
         return Ok(Destination::Running(id));
     }
-    let is_held = |key: &Key| holders.iter().any(|(_, instance)| instance.keys.contains(key));
-    if program.start_for(label).is_some() && !program.keys_claimed_by_start(label).iter().any(is_held) {
+    let is_free = |(key, _): &(Key, Initiate)| holders.clone().all(|(_, holder)| !holder.keys.contains(key));
+    if program.claims_of_start(label).is_some_and(|claims| claims.iter().all(is_free)) {
         return Ok(Destination::New);
     }
-    let keys: Vec<_> = label.keys.iter().map(|key| key.describe(program).to_string()).collect();
-    Err(match (holders, keys.join(" and ")) {
-        ([], keys) if keys.is_empty() => {
-            Fault::engine("instanceNotFound", "Instance not found: none waits for this message")
-        }
-        ([], keys) => Fault::engine("instanceNotFound", format_args!("Instance not found: none has {keys}")),
-        (_, keys) => Fault::engine(
-            "eventUnknown",
-            format_args!("Event unknown: the instance with {keys} cannot take it"),
-        ),
-    })
+    let keys = Vec::from_iter(label.keys.iter().map(|key| key.to_row(program)));
+    Err(if best.is_some() { unknown_event("the instance", &keys, "") } else { not_found(&keys) })
+}
+
+pub(crate) fn not_found(keys: &[KeyRow]) -> Fault {
+    match keys {
+        [] => Fault::engine("instanceNotFound", "Instance not found: none waits for this message"),
+        _ => Fault::engine("instanceNotFound", format_args!("Instance not found: none has {}", listed(keys))),
+    }
+}
+
+/// `condition` is what else there is to say of the holder.
+pub(crate) fn unknown_event(holder: &str, keys: &[KeyRow], condition: &str) -> Fault {
+    let cause = format_args!("Event unknown: {holder} with {} cannot take it{condition}", listed(keys));
+    Fault::engine("eventUnknown", cause)
+}
+
+fn listed(keys: &[KeyRow]) -> String {
+    Vec::from_iter(keys.iter().map(KeyRow::to_string)).join(" and ")
 }
 
 impl Program {
-    fn start_for(&self, label: &Label) -> Option<&Inbound> {
-        let mut inbounds = self.inbounds().map(|(_, inbound)| inbound);
-        inbounds.find(|inbound| is_start_of(inbound, label))
+    /// The keys that a new instance would get from this message, if it can start one.
+    pub(crate) fn claims_of_start(&self, label: &Label) -> Option<Vec<(Key, Initiate)>> {
+        let (_, start) = self.inbounds().find(|(_, inbound)| is_start_of(inbound, label))?;
+        Some(label.keys.iter().filter_map(|key| Some((key.clone(), key.use_by(start)?))).collect())
     }
 
-    /// The keys that a new instance would get from this message.
-    pub(crate) fn keys_claimed_by_start(&self, label: &Label) -> Vec<Key> {
-        let start = self.start_for(label);
-        label.keys.iter().filter(|key| start.is_some_and(|start| key.is_used_by(start))).cloned().collect()
+    /// Whether an instance that has begun can take a message at this address.
+    pub(crate) fn continues_at(&self, address: &Address) -> bool {
+        self.inbounds().any(|(_, inbound)| !inbound.starts && address.contains(&inbound.channel.endpoint))
     }
 }
 
 impl Instance {
-    /// Where it waits for a message that no key could lead to it.
-    pub(crate) fn keyless_endpoints(&self, program: &Program) -> Address {
-        self.keyless_listeners(program).map(|inbound| inbound.channel.endpoint).collect()
+    pub(crate) fn prospect(&self, program: &Program, label: &Label) -> Prospect {
+        match self.takers(program, label).next() {
+            Some(_) => Prospect::Now,
+            None if self.can_still_take(program, label) => Prospect::Later,
+            None => Prospect::Never,
+        }
     }
 
-    fn keyless_listeners<'p>(&self, program: &'p Program) -> impl Iterator<Item = &'p Inbound> {
+    pub(crate) fn is_full(&self) -> bool {
+        self.buffer.len() >= MOST_BUFFERED
+    }
+
+    /// The keys that it holds, or will once it has taken its start message.
+    pub(crate) fn claims(&self, program: &Program) -> impl Iterator<Item = Key> {
+        let ahead = self.start.iter().filter(|_| self.ending.is_none());
+        let ahead = ahead.flat_map(|start| program.claims_of_start(&start.label)).flatten();
+        self.keys.iter().cloned().chain(ahead.map(|(key, _)| key))
+    }
+
+    /// Where it waits for a message that no key could lead to it.
+    pub(crate) fn keyless_endpoints(&self, program: &Program) -> impl Iterator<Item = Endpoint> {
         let keyless = self.listening(program).filter(move |(frame, inbound)| {
             let is_initiated = |set| self.initiated(program, self.frames[*frame].scope_run, set).is_some();
             !inbound.starts && !inbound.payload.correlations.iter().any(|used| is_initiated(used.set))
         });
-        keyless.map(|(_, inbound)| inbound)
+        keyless.map(|(_, inbound)| inbound.channel.endpoint)
+    }
+
+    pub(crate) fn listens_without_key(&self, program: &Program, address: &Address) -> bool {
+        self.keyless_endpoints(program).any(|endpoint| address.contains(&endpoint))
+    }
+
+    /// The messages that no activity has taken yet, the oldest first.
+    pub(crate) fn buffered(&self) -> impl Iterator<Item = &Label> {
+        self.buffer.iter().map(|delivery| &delivery.label)
     }
 
     #[inline]

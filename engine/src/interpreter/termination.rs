@@ -2,7 +2,7 @@
 
 use super::frames::{FrameId, State};
 use super::instance::{Instance, Phase};
-use super::{Effect, Step, Ticket};
+use super::{Effect, Notice, Step, Ticket};
 
 /// What one termination has done to frames.
 #[derive(Default)]
@@ -51,6 +51,9 @@ impl Step<'_> {
             self.instance.scope_runs[run].phase = Phase::Terminating;
         }
         sweep.stopped.push(frame);
+        if !matches!(state, State::Completed | State::Dying(_)) {
+            self.surroundings.notice(self.instance.frames[frame].at, Notice::Terminated);
+        }
         self.instance.awaiting_links.remove(&frame);
         self.stop_children(frame, sweep);
         let must_wait = self.instance.frames[frame].has_children();

@@ -59,3 +59,14 @@ pub(crate) fn deadline(text: &str) -> Result<Timestamp, Fault> {
 fn invalid(text: &str, expected: &str) -> Fault {
     Fault::standard("invalidExpressionValue", format_args!("`{text}` is not {expected}"))
 }
+
+/// An `xsd:duration`, or numbers with the units `y`, `M`, `w`, `d`, `h`, `m` and `s`. A lone number is seconds.
+pub(crate) fn period(text: &str) -> Option<Span> {
+    let text = text.trim();
+    let spelled = match text.chars().last()? {
+        _ if text.starts_with('P') => text.into(),
+        '0'..='9' => format!("{text}s"),
+        _ => text.replace('M', "mo"),
+    };
+    spelled.parse().ok().filter(|span: &Span| !span.is_negative())
+}

@@ -23,6 +23,7 @@ pub(crate) struct Call<'p> {
 /// What a pipelet asked for a record, by its place in the call. Most calls ask nothing.
 pub(super) type Fates = Vec<(usize, Fate)>;
 
+#[derive(Clone)]
 pub(super) enum Fate {
     Discard,
     Emit(Record),
@@ -71,15 +72,10 @@ pub(crate) fn call_alone(
     board: &mut Blackboard,
     timeout: Duration,
 ) -> Result<(Handles, Vec<(Handle, Fault)>), Fault> {
-    let (clock, account) = (Clock::new(timeout), [Handle::FIRST]);
     let mut loan = Loan::take(records, board, |board, record| !board.has_failed(record));
-    loan.process(pipelet, clock.allowance(&account));
-    let fates = loan.give_back(records, board);
-    if clock.allowance(&account).time_left().is_zero() {
-        Err(Fault::timeout(timeout))
-    } else {
-        Ok(apply(records, fates, board))
-    }
+    let outcome = loan.process_alone(pipelet, timeout);
+    let settled = loan.settle(records, board);
+    outcome.map(|()| settled)
 }
 
 fn apply(input: &[Handle], mut fates: Fates, board: &mut Blackboard) -> (Handles, Vec<(Handle, Fault)>) {
@@ -138,7 +134,8 @@ impl Outcomes for Collector<'_> {
 }
 
 /// A call's records, taken off the blackboard to lie side by side or to go to another thread.
-pub(super) struct Loan {
+#[derive(Clone)]
+pub(crate) struct Loan {
     pub(super) places: Vec<usize>,
     records: Vec<Record>,
     fates: Fates,
@@ -157,6 +154,34 @@ impl Loan {
             (0..handles.len()).filter(|place| is_wanted(board, handles[*place])).filter(is_new).collect();
         let records = places.iter().map(|place| std::mem::take(&mut board[handles[*place]])).collect();
         Self { places, records, fates: Fates::new() }
+    }
+
+    /// Copies of the records that have not failed. The blackboard keeps its own, and can be stored meanwhile.
+    pub(crate) fn copy_of(handles: &[Handle], board: &mut Blackboard) -> Self {
+        let loan = Self::take(handles, board, |board, record| !board.has_failed(record));
+        loan.clone().give_back(handles, board);
+        loan
+    }
+
+    /// With a timeout to itself, which is the error.
+    pub(crate) fn process_alone(
+        &mut self,
+        pipelet: &PipeletInstance,
+        timeout: Duration,
+    ) -> Result<(), Fault> {
+        let (clock, account) = (Clock::new(timeout), [Handle::FIRST]);
+        self.process(pipelet, clock.allowance(&account));
+        if clock.allowance(&account).time_left().is_zero() { Err(Fault::timeout(timeout)) } else { Ok(()) }
+    }
+
+    /// Gives the records back, and does with them as the pipelet asked. Gives the results and the failures.
+    pub(crate) fn settle(
+        self,
+        handles: &[Handle],
+        board: &mut Blackboard,
+    ) -> (Handles, Vec<(Handle, Fault)>) {
+        let fates = self.give_back(handles, board);
+        apply(handles, fates, board)
     }
 
     pub(super) fn process(&mut self, pipelet: &PipeletInstance, allowance: Allowance) {

@@ -8,20 +8,10 @@ use super::clock::Clock;
 use super::parallel::{self, Costs};
 use super::profile::Profile;
 use super::{Cores, Grouping, Pipeline};
-use crate::interpreter::Surroundings;
 use crate::{ActivityId, Blackboard, Fault, Handle};
 
 /// The one account of records that were asked for as one call.
 const WHOLE_CALL: Handle = Handle::FIRST;
-
-/// When a style sheet must stop.
-pub(super) struct Deadline(pub(super) Option<Instant>);
-
-impl Surroundings for Deadline {
-    fn has_time(&self) -> bool {
-        self.0.is_none_or(|deadline| Instant::now() < deadline)
-    }
-}
 
 /// Each error here is a timeout of the whole call.
 pub(super) struct Dispatcher<'p> {

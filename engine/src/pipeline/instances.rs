@@ -187,11 +187,7 @@ impl<'p> Instances<'p> {
             let live = all
                 .map(|(index, running)| (index, &running.instance))
                 .filter(|(_, instance)| instance.ending().is_none());
-            let holders: Vec<_> = live
-                .clone()
-                .filter(|(_, instance)| label.keys.iter().any(|key| instance.keys().contains(key)))
-                .collect();
-            if let Destination::Running(index) = route(program, label, &holders, live)? {
+            if let Destination::Running(index) = route(program, label, live)? {
                 return Ok((index, Event::Deliver(delivery)));
             }
         }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use pipelet_api::Record;
 
 use super::call::Call;
-use super::dispatcher::{Deadline, Dispatcher};
+use super::dispatcher::Dispatcher;
 use super::instances::{Instances, MAIN, Mail, Running, THE_CALL, delivery};
 use super::outside::{Arrival, Outside};
 use super::profile::{ActivityTime, Profile};
 use super::{Cores, Pipeline};
+use crate::interpreter::Deadline;
 use crate::interpreter::{Effect, Event, Step};
 use crate::{Blackboard, Fault, Handle, Handles, Message, Parcel, Part, PartnerCall};
 
@@ -25,7 +26,7 @@ pub enum Grouping {
 }
 
 /// A record that did not reach the reply.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct RecordFailure {
     /// The place in the call of the input record that it is, or was made from.
     pub input: usize,
@@ -245,6 +246,7 @@ impl<'p> Runner<'p> {
                         reassigned: address,
                         parcel,
                         time_left: dispatcher.time_left(),
+                        idempotency_key: None,
                     };
                     outside
                         .get_or_insert_with(|| Outside::new(&pipeline.partners))

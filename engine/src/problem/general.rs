@@ -30,7 +30,9 @@ with_fixes! {
         NotAPipeline: "this is no pipeline: it must start by receiving a proc:ProcessorMessage, and reply with one",
             "other processes run under `millrace serve`";
         PostedConversation: "a posted pipeline takes just the one message that starts it",
-            "put a process that takes more into the configuration folder";
+            "post a process that takes more to /api/deployments";
+        OtherLayout: "this release compiles the stored process otherwise than the one that stored it",
+            "let its instances finish on that release, and report this";
         OtherName(String, String): "the process is named `{0}`, but was posted as `{1}`", "use one name for both";
         RemoteImport(String): "`{0}` is a URL, which is never fetched", "save the file beside the process";
         MissingImport(PathBuf): "the file {0} does not exist", "correct the location, or add the file";
@@ -92,6 +94,11 @@ with_fixes! {
         NoWebAddress(String): "the address of the port `{0}` is no http or https URL, so calls fail", "correct its soap:address";
         UnboundOperation(String, String): "the binding of the port `{0}` lacks `{1}`, so that goes in document style with no action",
             "add the operation to the binding";
+        Broadcast(&'static str): "Apache ODE's `{0}` gives one message to many instances, which is not supported",
+            "let them hear it with `mr:listen`";
+        CleanupOrder: "`instance` cannot be cleaned up without `variables` and `correlations`", "add them, or use `all`";
+        Filter(String): "the filter `{0}` is not supported",
+            "filter by name, namespace, status, started or last-active, as in `status=completed last-active<30d`";
         IgnoredByDescriptor(String): "`{0}` is for Java engines, and has no effect", "remove it";
     }
 }

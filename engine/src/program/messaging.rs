@@ -13,7 +13,7 @@ use crate::wsdl::{Alias, Comparison, Signature};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Endpoint(pub(crate) u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Mine,
     Partner,
@@ -58,6 +58,8 @@ pub(crate) struct SetId(pub(crate) u32);
 
 pub(crate) struct CorrelationSet {
     pub(crate) name: String,
+    /// What all versions of the process call it: its name, behind those of the scopes around it.
+    pub(crate) path: pipelet_api::Text,
     pub(crate) slot: SlotId,
     /// An inbound activity uses it, so its value belongs to one instance.
     pub(crate) is_key: bool,

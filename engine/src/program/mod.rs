@@ -39,6 +39,8 @@ pub struct Program {
     pub(crate) definitions: Definitions,
     pub(crate) activities: Vec<Activity>,
     pub(crate) slots: Vec<Slot>,
+    /// The slots of the variables that it declares.
+    pub(crate) variables: Vec<SlotId>,
     pub(crate) shortcuts: Vec<Shortcut>,
     pub(crate) functions: Vec<Function>,
     pub(crate) links: Vec<Link>,
@@ -79,6 +81,7 @@ impl Program {
             definitions,
             activities: Vec::new(),
             slots: Vec::new(),
+            variables: Vec::new(),
             shortcuts: Vec::new(),
             functions: Vec::new(),
             links: Vec::new(),
@@ -132,6 +135,31 @@ impl Program {
 
     pub(crate) fn link(&self, id: LinkId) -> &Link {
         &self.links[id.0 as usize]
+    }
+
+    /// All the numbering that a stored instance relies on.
+    pub(crate) fn layout(&self) -> Vec<u8> {
+        let activities = Vec::from_iter(self.activities.iter().map(|it| (it.offset, it.end, it.next)));
+        let slots = Vec::from_iter(self.slots.iter().map(|slot| (&slot.name, slot.scope, slot.offset)));
+        let links = Vec::from_iter(self.links.iter().map(|link| (link.scope, link.offset)));
+        let operations =
+            Vec::from_iter(self.operations.iter().map(|it| (&it.partner_link, &it.signature.name)));
+        crate::store::encode(&(
+            activities,
+            slots,
+            links,
+            operations,
+            Vec::from_iter(self.sets.iter().map(|set| &set.path)),
+        ))
+    }
+
+    /// Whether it stands for an element of the process, and is no helper of another that does.
+    pub(crate) fn is_written(&self, id: ActivityId) -> bool {
+        !matches!(self.activity(id).kind, Kind::Linked(_) | Kind::Until(_))
+    }
+
+    pub(crate) fn name_and_line(&self, id: ActivityId) -> (String, usize) {
+        (self.activity(id).name.clone(), self.source.line(self.activity(id).offset))
     }
 
     /// `Process/activity@line`, as SMILA names a place.

@@ -1,166 +1,220 @@
-//! One instance with its records, as one thread steps it. It holds no lock meanwhile.
+//! One instance with all that it waits for: its records, messages, timers and calls. It is what is stored.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
+use jiff::Timestamp;
+use pipelet_api::{Record, Text};
+use serde::{Deserialize, Serialize};
+
+use super::attachments::HoldsRecords;
+use super::history::{Happening, Journal};
 use super::ledger::Ledger;
+use super::mail::Envelope;
 use super::{Answer, Reply};
 use crate::interpreter::{
-    Delivery, Due, Effect, Event, Instance, Label, RequestId, Step, Surroundings, Ticket,
+    Deadline, Delivery, Effect, Ending, Event, Instance, Key, Label, Notice, Observer, RequestId, Step,
+    Surroundings, Ticket,
 };
-use crate::pipeline::call::{Call, call_alone};
-use crate::{ActivityId, Blackboard, Fault, Handles, Parcel, PartnerCall, Process};
+use crate::partners::MOST_CALLS_AT_ONCE;
+use crate::program::Initiate;
+use crate::store::InstanceState;
+use crate::{ActivityId, Blackboard, Endpoint, Fault, Handles, Parcel, Process, RecordFailure};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Conversation {
     pub(super) instance: Instance,
-    board: Blackboard,
+    pub(super) board: Blackboard,
     ledger: Ledger,
-    pipelet_calls: VecDeque<(Ticket, ActivityId, Handles)>,
+    pub(super) journal: Journal,
+    /// Of the messages that it has buffered, or owes a reply to.
+    pub(super) envelopes: BTreeMap<RequestId, Envelope>,
+    pub(super) timers: BTreeMap<Ticket, Timestamp>,
+    pub(super) invokes: BTreeMap<Ticket, Invoke>,
+    /// They are made one at a time.
+    pub(super) pipelet_calls: VecDeque<(Ticket, ActivityId, Handles)>,
+    pub(super) is_suspended: bool,
+    pub(super) is_terminated: bool,
 }
 
-/// An event, but that any records in it are not on the blackboard yet; or a word from the driver.
-pub(super) enum Input {
-    Event(Event),
-    Start(Label, Parcel),
-    Deliver(Label, Parcel),
-    Answer(Ticket, Result<Parcel, Fault>),
-    /// The sender of this request no longer waits.
-    GiveUp(RequestId),
-    Abort(Fault),
+/// A call to a partner, which is made again after a crash just as it was.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Invoke {
+    pub(super) endpoint: Endpoint,
+    pub(super) address: Option<Text>,
+    pub(super) parcel: Parcel,
+    pub(super) key: u128,
 }
 
-/// What a conversation asks of its table.
-pub(super) enum Output {
-    Answer(RequestId, Answer),
-    Invoke(Ticket, PartnerCall),
-    SetTimer(Ticket, Due),
-    Cancel(Ticket),
-    Reroute(Label, Parcel),
-    Report(String),
+/// What steps have left for the world.
+#[derive(Default)]
+pub(super) struct Outputs {
+    pub(super) answers: Vec<(Envelope, Answer)>,
+    /// Buffered messages that it can no longer take.
+    pub(super) stranded: Vec<(Envelope, Label, Parcel)>,
+    pub(super) reports: Vec<String>,
+    pub(super) has_invokes: bool,
+}
+
+/// What a step needs to know of its turn.
+pub(super) struct Setting<'a> {
+    pub(super) process: &'a Arc<Process>,
+    pub(super) now: Timestamp,
+    pub(super) claim: &'a dyn Fn(&Key, Initiate) -> bool,
+    /// Otherwise it only accepts the event, and acts on it in a later step.
+    pub(super) runs: bool,
+}
+
+struct Witness<'a> {
+    setting: &'a Setting<'a>,
+    journal: RefCell<&'a mut Journal>,
+    deadline: Deadline,
+}
+
+impl Surroundings for Witness<'_> {
+    fn claim(&self, key: &Key, initiate: Initiate) -> bool {
+        (self.setting.claim)(key, initiate)
+    }
+
+    fn has_time(&self) -> bool {
+        self.deadline.has_time()
+    }
+
+    fn notice(&self, activity: ActivityId, notice: Notice<'_>) {
+        self.journal.borrow_mut().notice(&self.setting.process.program, self.setting.now, activity, notice);
+    }
+}
+
+impl Observer for &Witness<'_> {
+    fn starting(&mut self, activity: ActivityId) {
+        self.journal.borrow_mut().starting(&self.setting.process.program, self.setting.now, activity);
+    }
+}
+
+impl HoldsRecords for Conversation {
+    fn records_mut(&mut self) -> impl Iterator<Item = &mut Record> {
+        self.board
+            .records_mut()
+            .chain(self.invokes.values_mut().flat_map(|invoke| invoke.parcel.records_mut()))
+    }
 }
 
 impl Conversation {
-    pub(super) fn take(
-        &mut self,
-        input: Input,
-        process: &Arc<Process>,
-        surroundings: &dyn Surroundings,
-        outputs: &mut Vec<Output>,
-    ) {
-        let Self { instance, board, ledger, .. } = self;
-        let mut delivery =
-            |label: Label, parcel| Delivery { message: ledger.unload(label.request, parcel, board), label };
-        let event = match input {
-            Input::Deliver(label, parcel) if instance.ending().is_some() => {
-                return outputs.push(Output::Reroute(label, parcel));
-            }
-            _ if instance.ending().is_some() => return,
-            Input::Event(event) => event,
-            Input::Start(label, parcel) => Event::Start(delivery(label, parcel)),
-            Input::Deliver(label, parcel) => Event::Deliver(delivery(label, parcel)),
-            Input::Answer(ticket, answer) => Event::PartnerAnswered {
-                ticket,
-                answer: answer.map(|parcel| parcel.unload(|record| board.add_input(record))),
-            },
-            Input::GiveUp(request)
-                if process.is_in_memory && instance.unanswered().any(|open| open == request) =>
-            {
-                return instance.abort(process.timeout_fault());
-            }
-            Input::GiveUp(request) => return instance.withdraw(request),
-            Input::Abort(cause) => return instance.abort(cause),
-        };
-        self.step(event, process, surroundings, outputs);
+    pub(super) fn state(&self) -> InstanceState {
+        match self.instance.ending() {
+            None if self.is_suspended => InstanceState::Suspended,
+            None => InstanceState::Running,
+            Some(_) if self.is_terminated => InstanceState::Terminated,
+            Some(Ending::Completed) => InstanceState::Completed,
+            Some(Ending::Exited(_)) => InstanceState::Exited,
+            Some(Ending::Faulted(_)) => InstanceState::Faulted,
+        }
     }
 
-    fn step(
-        &mut self,
-        event: Event,
-        process: &Arc<Process>,
-        surroundings: &dyn Surroundings,
-        outputs: &mut Vec<Output>,
-    ) {
-        let mut step = Step::new(&process.program, &mut self.instance, &mut self.board, surroundings);
-        step.accept(event);
-        while let Some(effect) = step.next_effect(&mut ()) {
-            outputs.push(match effect {
+    /// Puts a message's records on the blackboard, and keeps its envelope.
+    pub(super) fn unload(&mut self, envelope: Envelope, label: Label, parcel: Parcel) -> Delivery {
+        self.envelopes.insert(label.request, envelope);
+        Delivery { message: self.ledger.unload(label.request, parcel, &mut self.board), label }
+    }
+
+    pub(super) fn step(&mut self, event: Option<Event>, setting: &Setting<'_>, outputs: &mut Outputs) {
+        let Self { instance, board, ledger, journal, envelopes, timers, invokes, pipelet_calls, .. } = self;
+        let deadline = Deadline(Instant::now().checked_add(setting.process.timeout));
+        let witness = Witness { setting, journal: RefCell::new(journal), deadline };
+        let mut step = Step::new(&setting.process.program, instance, board, &witness);
+        event.into_iter().for_each(|event| step.accept(event));
+        while let Some(effect) = setting.runs.then(|| step.next_effect(&mut &witness)).flatten() {
+            match effect {
                 Effect::CallPipelet { ticket, activity, records } => {
-                    self.pipelet_calls.push_back((ticket, activity, records));
-                    continue;
+                    pipelet_calls.push_back((ticket, activity, records))
                 }
                 Effect::Invoke { ticket, endpoint, address, message } => {
-                    let (caller, parcel) = (Arc::clone(process), Parcel::of(&message, step.board));
-                    Output::Invoke(
-                        ticket,
-                        PartnerCall {
-                            caller,
-                            endpoint,
-                            reassigned: address,
-                            parcel,
-                            time_left: process.timeout,
-                        },
-                    )
+                    let (parcel, key) = (Parcel::of(&message, step.board), uuid::Uuid::new_v4().as_u128());
+                    invokes.insert(ticket, Invoke { endpoint, address, parcel, key });
+                    outputs.has_invokes = true;
                 }
-                Effect::Reply { request, answer: Ok(message), .. } => {
-                    let (parcel, failures) =
-                        (Parcel::of(&message, step.board), self.ledger.failures_of(request, step.board));
-                    Output::Answer(request, Ok(Reply { parcel, failures }))
+                Effect::Reply { request, answer, .. } => {
+                    let answer = answer.map_err(|fault| fault.detached(step.board)).map(|message| Reply {
+                        parcel: Parcel::of(&message, step.board),
+                        failures: ledger.failures_of(request, step.board),
+                        author: Some(Arc::clone(setting.process)),
+                    });
+                    outputs.answers.extend(envelopes.remove(&request).map(|envelope| (envelope, answer)));
                 }
-                Effect::Reply { request, answer: Err(fault), .. } => {
-                    Output::Answer(request, Err(fault.detached(step.board)))
-                }
-                Effect::SetTimer { ticket, due } => Output::SetTimer(ticket, due),
-                Effect::Cancel(ticket) => Output::Cancel(ticket),
-            });
+                Effect::SetTimer { ticket, due } => _ = timers.insert(ticket, due.resolve(setting.now)),
+                Effect::Cancel(ticket) => _ = (timers.remove(&ticket), invokes.remove(&ticket)),
+            }
         }
     }
 
     /// Gives back what it cannot take, tells of what went wrong, and frees what it no longer needs.
-    pub(super) fn tidy(&mut self, process: &Process, outputs: &mut Vec<Output>) {
-        let Self { instance, board, ledger, pipelet_calls } = self;
-        let stranded = instance.take_stranded(&process.program).into_iter();
-        outputs.extend(
-            stranded.map(|delivery| Output::Reroute(delivery.label, Parcel::of(&delivery.message, board))),
+    pub(super) fn tidy(&mut self, process: &Process, now: Timestamp, outputs: &mut Outputs) {
+        let Self { instance, board, ledger, journal, envelopes, pipelet_calls, .. } = self;
+        for Delivery { label, message } in instance.take_stranded(&process.program) {
+            journal.add(now, Happening::Returned(label.address[0]));
+            let parcel = Parcel::of(&message, board);
+            outputs
+                .stranded
+                .extend(envelopes.remove(&label.request).map(|envelope| (envelope, label, parcel)));
+        }
+        let owed = std::collections::HashSet::<_>::from_iter(
+            instance.unanswered().chain(instance.buffered().map(|label| label.request)),
         );
-        if let Some(fault) = instance.last_word(&process.program).map(|fault| fault.detached(board)) {
-            outputs.extend(instance.unanswered().map(|request| Output::Answer(request, Err(fault.clone()))));
-            if instance.unanswered().next().is_none() && !fault.is_told() {
-                outputs.push(Output::Report(format!("an instance ended in the fault {fault}")));
+        envelopes.retain(|request, _| owed.contains(request));
+        pipelet_calls.retain(|(ticket, ..)| instance.awaits(*ticket));
+        for RecordFailure { id, fault, .. } in ledger.other_failures(instance, board) {
+            // If it has ended the instance, that is reported instead.
+            if instance.last_word(&process.program).is_none() {
+                outputs.reports.push(format!("the record {} failed: {fault}", id.unwrap_or_default()));
             }
-            return;
         }
-        for failure in ledger.other_failures(instance, board) {
-            outputs.push(Output::Report(format!(
-                "the record {} failed: {}",
-                failure.id.unwrap_or_default(),
-                failure.fault
-            )));
-        }
-        ledger.free_unused(
-            instance,
-            pipelet_calls.iter().flat_map(|(.., records)| records.iter().copied()),
-            board,
-        );
     }
 
-    /// Whether a pipelet call is due.
-    pub(super) fn has_pipelet_call(&mut self) -> bool {
-        while self.pipelet_calls.pop_front_if(|(ticket, ..)| !self.instance.awaits(*ticket)).is_some() {}
-        !self.pipelet_calls.is_empty()
+    /// No pipelet may have its records.
+    pub(super) fn free_unused(&mut self) {
+        if self.instance.is_settled() && self.instance.ending().is_none() {
+            let pending = self.pipelet_calls.iter_mut().flat_map(|(.., records)| records);
+            self.ledger.free_unused(&mut self.instance, pending, &mut self.board);
+        }
     }
 
-    /// Makes the first call that is due, with the whole of `pipeline.timeout`.
-    pub(super) fn call_pipelet(&mut self, process: &Process) -> Option<Event> {
-        let (ticket, activity, records) = self.pipelet_calls.pop_front()?;
-        let pipelet = process.pipelet(activity).ok_or_else(|| process.missing_pipelet(activity));
-        Some(
-            match pipelet
-                .and_then(|pipelet| call_alone(&pipelet.instance, &records, &mut self.board, process.timeout))
-            {
-                Ok((records, failures)) => Event::PipeletReturned { ticket, records, failures },
-                Err(fault) => Call::failed(ticket, records, &fault),
-            },
-        )
+    /// It has just ended. Gives the fault that nobody has heard of.
+    pub(super) fn wind_up(
+        &mut self,
+        process: &Process,
+        now: Timestamp,
+        outputs: &mut Outputs,
+    ) -> Option<Fault> {
+        (self.timers, self.invokes) = Default::default();
+        self.journal.add(now, Happening::Became(self.state()));
+        let fault = self.instance.last_word(&process.program)?.detached(&self.board);
+        let waiting = std::mem::take(&mut self.envelopes).into_values().filter(|it| it.deadline.is_some());
+        let told = outputs.answers.len();
+        outputs.answers.extend(waiting.map(|envelope| (envelope, Err(fault.clone()))));
+        let is_heard = outputs.answers[told..].iter().any(|(envelope, _)| !envelope.is_overdue(now));
+        Some(fault).filter(|fault| {
+            !(is_heard || fault.is_told() || self.is_terminated || fault.is_refusal("timeout"))
+        })
+    }
+
+    pub(super) fn forget_variables(&mut self) {
+        self.instance.forget_variables();
+        (self.board, self.ledger) = Default::default();
+    }
+
+    /// A wide loop goes on only once its earlier branches have been seen to.
+    pub(super) fn can_resume(&self) -> bool {
+        self.instance.has_yielded()
+            && self.pipelet_calls.is_empty()
+            && self.invokes.len() <= MOST_CALLS_AT_ONCE
+    }
+
+    /// Whether it has something to do that needs neither a message nor a time.
+    pub(super) fn has_work(&self) -> bool {
+        let is_idle = self.instance.is_settled() && !self.instance.has_yielded();
+        self.state() == InstanceState::Running
+            && !(is_idle && self.invokes.is_empty() && self.pipelet_calls.is_empty())
     }
 }

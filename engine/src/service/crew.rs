@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use super::{Job, Scheduler, lock};
+use super::{Job, Scheduler};
+use crate::lock;
 
 pub(super) struct Crew {
     scheduler: Arc<dyn Scheduler>,

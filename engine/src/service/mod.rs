@@ -1,28 +1,56 @@
 //! Serves many processes at once: the driver for messages that come from outside, at any time.
 //!
 //! It owns no thread. A message is routed and stepped on the thread that sends it, and whatever may
-//! block or must wait goes to the host's [`Scheduler`].
+//! block or must wait goes to the host's [`Scheduler`]. Nothing leaves an instance before the
+//! [`Store`] has what led to it.
 
+mod attachments;
+mod calls;
+mod change;
+mod commit;
 mod conversation;
 mod crew;
+mod deployments;
+mod hall;
+mod history;
 mod ledger;
+mod letters;
+mod mail;
+mod management;
+mod receipts;
+mod resident;
+mod routing;
+mod seating;
 mod served;
+mod sweep;
 mod table;
-mod turns;
+mod turn;
+mod version;
+mod view;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::Duration;
 
+pub use deployments::{Deployed, VersionSummary};
+pub use history::HistoryEntry;
+use jiff::Timestamp;
+pub use mail::{Heading, Sending};
+pub use management::{Command, DeadLetter, Search};
 use pipelet_api::Record;
 use pipelet_api::abi::PipeletInstance;
 pub use served::Served;
+pub use view::{ActivityView, Details, InstanceView, VariableView};
 
+use crate::interpreter::RequestId;
 use crate::pipeline::call::call_alone;
-use crate::{Blackboard, Cores, Fault, Parcel, PartnerCall, Partners, PipeletError, Process, RecordFailure};
+use crate::store::Store;
+use crate::{Blackboard, Cores, Fault, Parcel, Partners, PipeletError, Process, RecordFailure, lock};
+use deployments::Books;
+use hall::Hall;
 
 pub type Job = Box<dyn FnOnce() + Send>;
 /// Dropping it cancels its job.
@@ -31,11 +59,13 @@ pub type Alarm = Box<dyn Send>;
 pub type Answer = Result<Reply, Fault>;
 pub type Respond = Box<dyn FnOnce(Answer) + Send>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Reply {
     pub parcel: Parcel,
     /// The records that failed on the way, and are missing from it.
     pub failures: Vec<RecordFailure>,
+    /// The version that replied, if that may be another than the sender expects.
+    pub author: Option<Arc<Process>>,
 }
 
 impl Reply {
@@ -50,7 +80,7 @@ impl Reply {
             return Err(fault);
         }
         let records = records.iter().map(|record| std::mem::take(&mut board[*record]));
-        Ok(Self { parcel: Parcel::of_records(records.collect()), failures: Vec::new() })
+        Ok(Self { parcel: Parcel::of_records(records.collect()), ..Self::default() })
     }
 }
 
@@ -60,48 +90,75 @@ pub trait Scheduler: Send + Sync {
     fn spawn(&self, job: Job);
     /// The job is brief, and never blocks.
     fn after(&self, delay: Duration, job: Job) -> Alarm;
+    fn now(&self) -> Timestamp;
     /// Something went wrong that no sender will hear of.
-    fn report(&self, process: &str, trouble: &dyn Display);
+    fn report(&self, subject: &str, trouble: &dyn Display);
 }
 
-/// How much a service takes on.
+/// How much a service takes on, and keeps.
 #[derive(Clone, Copy)]
 pub struct Capacity {
     pub cores: NonZeroUsize,
+    /// Those of in-memory processes.
     pub instances: usize,
     /// For each process: its instances that step at once, and its calls to partners that are under way.
     pub running_calls: NonZeroUsize,
     pub partner_calls: NonZeroUsize,
     /// With more than these behind them, it starts no instance.
     pub waiting_calls: usize,
+    /// The stored bytes of one instance, without its large attachments.
+    pub instance_size: usize,
+    /// How many entries of an instance's history are kept.
+    pub history: usize,
+    /// How long an idempotency key is remembered.
+    pub idempotency_window: Duration,
 }
 
 /// It lives as long as the program, since its processes refer to it.
 pub struct Service {
     scheduler: Arc<dyn Scheduler>,
     partners: Box<dyn Partners>,
+    store: Arc<dyn Store>,
     capacity: Capacity,
     cores: Cores,
     served: RwLock<BTreeMap<String, Arc<Served>>>,
     /// Held for the whole of a change, which messages need not wait for.
-    changing: Mutex<()>,
-    instances: AtomicUsize,
+    books: Mutex<Books>,
+    in_memory: AtomicUsize,
+    commits_under_way: AtomicUsize,
+    last_request: AtomicU64,
+    is_stopping: AtomicBool,
+    next_purge: Mutex<Option<Alarm>>,
 }
 
 impl Service {
-    pub fn new(scheduler: Arc<dyn Scheduler>, partners: Box<dyn Partners>, capacity: Capacity) -> Arc<Self> {
-        let (served, changing, instances) = Default::default();
+    /// It serves nothing before it is [opened](Self::open).
+    pub fn new(
+        scheduler: Arc<dyn Scheduler>,
+        partners: Box<dyn Partners>,
+        store: Arc<dyn Store>,
+        capacity: Capacity,
+    ) -> Arc<Self> {
+        let (served, books, in_memory, commits_under_way, last_request, is_stopping, next_purge) =
+            Default::default();
+        let cores = Cores::new(capacity.cores);
         Arc::new(Self {
             scheduler,
             partners,
+            store,
             capacity,
-            cores: Cores::new(capacity.cores),
+            cores,
             served,
-            changing,
-            instances,
+            books,
+            in_memory,
+            commits_under_way,
+            last_request,
+            is_stopping,
+            next_purge,
         })
     }
 
+    /// The process of this name, if it takes messages.
     pub fn find(&self, name: &str) -> Option<Arc<Served>> {
         self.served.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
     }
@@ -111,93 +168,45 @@ impl Service {
         self.served.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 
-    /// How many instances are running or waiting, beside plain pipeline calls.
-    pub fn instance_count(&self) -> usize {
-        self.instances.load(Ordering::Relaxed)
+    /// How many instances would be lost at a stop, beside plain pipeline calls.
+    pub fn instances_in_memory(&self) -> usize {
+        self.in_memory.load(Ordering::Relaxed)
     }
 
-    /// Each takes the place of any process of its name. Calls under way finish on the old one.
-    pub fn install(self: &Arc<Self>, processes: Vec<Process>) {
-        self.change(|all| {
-            let replaced =
-                processes.into_iter().map(|process| all.insert(process.name().into(), Arc::new(process)));
-            replaced.flatten().collect()
-        });
+    /// From now on durable instances store what they are doing, and begin nothing more.
+    pub fn wind_down(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
     }
 
-    pub fn remove(self: &Arc<Self>, name: &str) {
-        self.change(|all| all.remove(name).into_iter().collect());
+    /// Whether it waits for the store, and may have work afterwards.
+    pub fn is_committing(&self) -> bool {
+        self.commits_under_way.load(Ordering::Acquire) > 0
     }
 
     /// Flushes and closes every pipelet, even if some fail.
     pub fn close(&self) -> Vec<PipeletError> {
-        let all = self.all();
-        let flushed = all.iter().flat_map(|served| served.process().flush());
-        flushed.chain(all.iter().flat_map(|served| served.process().close())).collect()
+        self.store.close();
+        let versions = Vec::from_iter(self.halls().iter().flat_map(|hall| hall.roster().running.clone()));
+        let flushed = versions.iter().flat_map(|version| version.process.flush());
+        flushed.chain(versions.iter().flat_map(|version| version.process.close())).collect()
     }
 
-    /// Pipelines are linked to the processes that they call, so any change links them all anew.
-    fn change(self: &Arc<Self>, edit: impl FnOnce(&mut BTreeMap<String, Arc<Process>>) -> Vec<Arc<Process>>) {
-        let _turn = lock(&self.changing);
-        let mut all = self
-            .all()
-            .iter()
-            .map(|served| (served.process().name().into(), Arc::clone(served.process())))
-            .collect();
-        for retired in edit(&mut all) {
-            let (scheduler, name) = (Arc::clone(&self.scheduler), retired.name().to_owned());
-            retired.close_after_last_use(Box::new(move |error| scheduler.report(&name, &error)));
-        }
-        let served = all
-            .iter()
-            .map(|(name, process)| (name.clone(), Served::new(self, process, &all, self.find(name))));
-        let served = served.collect();
-        let earlier =
-            std::mem::replace(&mut *self.served.write().unwrap_or_else(PoisonError::into_inner), served);
-        // Only now that the lock is free, since it may close pipelets.
-        drop(earlier);
+    fn halls(&self) -> Vec<Arc<Hall>> {
+        lock(&self.books).halls.values().cloned().collect()
     }
 
-    /// Carries an `invoke` out. It blocks, but not while a process here waits.
-    fn invoke(&self, call: PartnerCall, then: impl FnOnce(Result<Parcel, Fault>) + Send + 'static) {
-        let callee = call.caller.partner(call.endpoint).and_then(|partner| partner.process.as_ref());
-        let Some(callee) = callee.filter(|_| call.reassigned.is_none()) else {
-            return then(self.partners.call(call));
-        };
-        let served = self.find(&callee.name);
-        let found =
-            served.and_then(|served| Some((served.process().address_for(call.operation(), callee)?, served)));
-        let Some((address, served)) = found else {
-            return then(Err(Fault::partner_failure(format_args!(
-                "the process `{}` is not deployed",
-                callee.name
-            ))));
-        };
-        // The caller would go on without the records that failed, and nobody would miss them.
-        let whole = |reply: Reply| {
-            reply.failures.into_iter().next().map_or(Ok(reply.parcel), |failure| Err(failure.fault))
-        };
-        served.send(
-            &address,
-            call.parcel,
-            Instant::now().checked_add(call.time_left),
-            Box::new(move |answer| then(answer.and_then(whole))),
-        );
+    fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
+    }
+
+    /// It follows the clock, so that it is new after a restart too, and orders messages by their arrival.
+    fn new_request(&self, now: Timestamp) -> RequestId {
+        self.last_request.fetch_max(now.as_microsecond().unsigned_abs(), Ordering::Relaxed);
+        RequestId(self.last_request.fetch_add(1, Ordering::Relaxed) + 1)
     }
 }
 
-/// The way out of a pipeline call, which may lead to another process here.
-struct ThroughService(Arc<Service>);
-
-impl Partners for ThroughService {
-    fn call(&self, call: PartnerCall) -> Result<Parcel, Fault> {
-        let (sender, answer) = mpsc::channel();
-        self.0.invoke(call, move |outcome| drop(sender.send(outcome)));
-        answer.recv().unwrap_or_else(|_| Err(Fault::partner_failure("the server is stopping")))
-    }
-}
-
-/// Nothing that a step does is under a lock, so what a panic leaves there is still worth serving.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A time that would lie beyond the end of time is that.
+fn later(time: Timestamp, delay: Duration) -> Timestamp {
+    time.checked_add(delay).unwrap_or(Timestamp::MAX)
 }

@@ -1,161 +1,132 @@
-//! One process in a service, and the choice of how its messages are run.
+//! One process as senders see it, and the choice of how its messages are run.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
-use super::crew::Crew;
-use super::turns::Hall;
-use super::{Answer, Reply, Respond, Service, ThroughService};
-use crate::interpreter::Address;
-use crate::program::{Function, Kind};
-use crate::{Fault, Grouping, Operation, Parcel, Pipeline, Process, RecordFailure, Runner};
+use super::calls::ThroughService;
+use super::hall::Hall;
+use super::mail::{Heading, Mail, Sending};
+use super::version::Roster;
+use super::{Answer, Reply, Respond};
+use crate::deployment::Callee;
+use crate::{Grouping, Operation, Parcel, Pipeline, Process, RecordFailure, Runner, Signature};
 
 pub struct Served {
-    workshop: Arc<Workshop>,
-    pipeline_address: Option<Address>,
+    hall: Arc<Hall>,
+    /// It has a version at least.
+    roster: Arc<Roster>,
+    pipeline_heading: Option<Arc<Heading>>,
     /// Present if it is a pipeline that ends with its reply.
     pipeline: Option<Pipeline>,
-    /// Present if messages must find its instances. Any other instance has a hall to itself.
-    hall: Option<Arc<Hall>>,
-}
-
-/// What all the instances of a process share.
-pub(super) struct Workshop {
-    pub(super) service: Arc<Service>,
-    pub(super) process: Arc<Process>,
-    /// The threads for their turns, and those that wait for their partners.
-    pub(super) steppers: Arc<Crew>,
-    pub(super) callers: Arc<Crew>,
-    pub(super) is_brief: bool,
-    /// An instance is ended `pipeline.timeout` after its start.
-    pub(super) has_deadline: bool,
-}
-
-impl Workshop {
-    fn new(service: &Arc<Service>, process: &Arc<Process>) -> Arc<Self> {
-        let program = &process.program;
-        let may_take_long = |kind: &Kind| {
-            matches!(
-                kind,
-                Kind::Pipelet(_) | Kind::Invoke(_) | Kind::While(_) | Kind::Until(_) | Kind::ForEach(_)
-            )
-        };
-        let is_brief = !program.converses
-            && program.schemas.is_none()
-            && !program.functions.iter().any(|function| matches!(function, Function::Transform { .. }))
-            && !program.activities.iter().any(|activity| may_take_long(&activity.kind));
-        Arc::new(Self {
-            service: Arc::clone(service),
-            process: Arc::clone(process),
-            steppers: Crew::new(&service.scheduler, service.capacity.running_calls.get()),
-            callers: Crew::new(&service.scheduler, service.capacity.partner_calls.get()),
-            is_brief,
-            has_deadline: process.is_in_memory && process.is_self_contained(),
-        })
-    }
-
-    /// Counts a new instance, unless there are too many or their work has piled up.
-    pub(super) fn make_room(&self) -> Result<(), Fault> {
-        let (Service { capacity, instances, .. }, busy) =
-            (&*self.service, |cause| Fault::engine("busy", cause));
-        if self.steppers.backlog() + self.callers.backlog() > capacity.waiting_calls {
-            return Err(busy(format!(
-                "more than {} steps and calls wait, which is limits.waiting_calls",
-                capacity.waiting_calls
-            )));
-        }
-        let counted = instances.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| {
-            (count < capacity.instances).then_some(count + 1)
-        });
-        counted
-            .map(drop)
-            .map_err(|count| busy(format!("{count} instances are running, which is limits.instances")))
-    }
-
-    pub(super) fn report(&self, trouble: &dyn Display) {
-        self.service.scheduler.report(self.process.name(), trouble);
-    }
 }
 
 impl Served {
-    /// It keeps the instances of `earlier`, if that served the same process.
+    /// `current` has the versions that start instances.
     pub(super) fn new(
-        service: &Arc<Service>,
-        process: &Arc<Process>,
-        all: &BTreeMap<String, Arc<Process>>,
-        earlier: Option<Arc<Self>>,
+        hall: &Arc<Hall>,
+        roster: Arc<Roster>,
+        current: &BTreeMap<&str, &Arc<Process>>,
     ) -> Arc<Self> {
         let within_call = |name: &str, operation: &Operation| {
-            all.get(name)
-                .filter(|callee| callee.is_plain_call() && operation.signature.output.is_some())
-                .cloned()
+            let is_plain = |callee: &&&Arc<Process>| callee.is_in_memory && callee.is_plain_call();
+            current
+                .get(name)
+                .filter(is_plain)
+                .filter(|_| operation.signature.output.is_some())
+                .map(|it| Arc::clone(it))
         };
-        let pipeline_address = process.pipeline_address();
-        let pipeline = pipeline_address.clone().filter(|_| process.is_plain_call()).map(|address| {
-            Pipeline::link(
-                Arc::clone(process),
-                address,
-                within_call,
-                Arc::new(ThroughService(Arc::clone(service))),
-            )
+        let process = roster.current.as_ref().map(|version| &version.process);
+        let entrance = process.and_then(|process| Some((process, process.pipeline_address()?)));
+        let pipeline_heading = entrance.as_ref().map(|(process, address)| Heading::of(process, address));
+        let pipeline = entrance.filter(|(process, _)| process.is_plain_call()).map(|(process, address)| {
+            let partners = Arc::new(ThroughService(Arc::clone(&hall.service)));
+            Pipeline::link(Arc::clone(process), address, within_call, partners)
         });
-        let (workshop, hall) = match earlier.filter(|earlier| Arc::ptr_eq(earlier.process(), process)) {
-            Some(earlier) => (Arc::clone(&earlier.workshop), earlier.hall.clone()),
-            None => {
-                let workshop = Workshop::new(service, process);
-                let hall = process.program.converses.then(|| Hall::new(&workshop));
-                (workshop, hall)
-            }
-        };
-        Arc::new(Self { workshop, pipeline_address, pipeline, hall })
+        Arc::new(Self { hall: Arc::clone(hall), roster, pipeline_heading, pipeline })
     }
 
+    /// The version that starts instances; or if it is retired, the newest that has some.
     pub fn process(&self) -> &Arc<Process> {
-        &self.workshop.process
+        &self.roster.running[0].process
     }
 
-    /// [`Process::pipeline_address`], worked out once.
-    pub fn pipeline_address(&self) -> Option<&Address> {
-        self.pipeline_address.as_ref()
+    /// That one, and then the others that have instances, the newest first.
+    pub fn versions(&self) -> impl Iterator<Item = &Arc<Process>> {
+        self.roster.running.iter().map(|version| &version.process)
     }
 
-    /// Whether [`send`](Self::send) never blocks and never loops, so that it needs no thread of its own.
+    /// The operations that those receive, in their order.
+    pub fn operations(&self) -> impl Iterator<Item = (&Signature, &Arc<Heading>)> {
+        self.roster.running.iter().flat_map(|version| {
+            let program = &version.process.program;
+            version
+                .headings
+                .iter()
+                .map(|(endpoint, heading)| (&program.operation(*endpoint).signature, heading))
+        })
+    }
+
+    /// That of [`process`](Self::process), unless that is not stored.
+    pub fn version_number(&self) -> Option<u32> {
+        self.roster.running[0].number()
+    }
+
+    pub(super) fn heading_for(&self, invoked: &Operation, callee: &Callee) -> Option<Arc<Heading>> {
+        self.versions().find_map(|process| Some(Heading::of(process, &process.address_for(invoked, callee)?)))
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.roster.current.is_none()
+    }
+
+    pub(super) fn keeps_instances(&self) -> bool {
+        self.versions().any(|process| !process.is_in_memory || process.program.converses)
+    }
+
+    /// Where it takes records and replies with records, if that starts it.
+    pub fn pipeline_heading(&self) -> Option<&Arc<Heading>> {
+        self.pipeline_heading.as_ref()
+    }
+
+    /// Whether a message without an idempotency key is sent without a loop, and without waiting for more than a read.
     pub fn is_brief(&self) -> bool {
-        self.workshop.is_brief
+        self.roster.running.iter().all(|version| version.is_brief)
     }
 
     /// Routes a message, and runs its instance until that waits. `respond` is called once, now or later.
-    /// At the deadline, a message that nothing has taken is withdrawn.
-    pub fn send(&self, address: &Address, parcel: Parcel, deadline: Option<Instant>, respond: Respond) {
-        match (&self.pipeline, &self.hall) {
-            (Some(pipeline), _) if Some(address) == self.pipeline_address() => {
-                respond(self.call(pipeline, parcel))
+    pub fn send(&self, sending: Sending, respond: Respond) {
+        match self.pipeline.as_ref().filter(|_| self.pipeline_heading.as_ref() == Some(&sending.heading)) {
+            Some(pipeline) if sending.idempotency_key.is_none() => {
+                respond(self.call(pipeline, sending.parcel))
             }
-            (_, Some(hall)) => hall.send(address, parcel, deadline, respond),
-            (_, None) => Hall::new(&self.workshop).send(address, parcel, deadline, respond),
+            Some(pipeline) => {
+                self.hall.admit(sending, respond).into_iter().for_each(|mail| self.call_once(pipeline, mail))
+            }
+            None => self.hall.admit(sending, respond).into_iter().for_each(|mail| self.hall.deliver(mail)),
         }
     }
 
+    /// If the answer cannot be stored the call has run all the same, so its sender gets that.
+    fn call_once(&self, pipeline: &Pipeline, Mail { envelope, parcel, .. }: Mail) {
+        let (hall, answer, mut writes) = (&self.hall, self.call(pipeline, parcel), Vec::new());
+        let stored = hall.close_receipt(&envelope, &answer, None, &mut writes);
+        stored.and_then(|()| hall.service.store.write(writes)).unwrap_or_else(|error| hall.complain(&error));
+        hall.answer(&envelope.addressee(), answer);
+    }
+
     fn call(&self, pipeline: &Pipeline, parcel: Parcel) -> Answer {
-        let cores = &self.workshop.service.cores;
+        let cores = &self.hall.service.cores;
         let (_busy, mut runner) = (cores.occupy(), Runner::new(pipeline, cores, Grouping::Together));
         let (records, mut results, mut failures) = (parcel.into_records(), Vec::new(), Vec::new());
         let mut keep = |_, record| results.push(record);
         if records.len() > 1 && pipeline.is_written_for_one_record() {
             for (input, record) in records.into_iter().enumerate() {
-                failures.extend(
-                    runner
-                        .call([record], &mut keep)
-                        .into_iter()
-                        .map(|failure| RecordFailure { input, ..failure }),
-                );
+                let failed = runner.call([record], &mut keep).into_iter();
+                failures.extend(failed.map(|failure| RecordFailure { input, ..failure }));
             }
         } else {
             failures = runner.call_whole(records, &mut keep)?;
         }
-        Ok(Reply { failures, parcel: Parcel::of_records(results) })
+        Ok(Reply { failures, parcel: Parcel::of_records(results), author: None })
     }
 }

@@ -1,5 +1,6 @@
-//! The compiler and the interpreter alone: processes and events in, diagnostics and effects out.
+//! The engine without a host: processes and events in, diagnostics and effects out.
 
+mod author;
 mod compensation;
 mod data;
 mod faults;
@@ -10,4 +11,5 @@ mod random;
 mod records;
 mod rig;
 mod rules;
+mod service;
 mod time;

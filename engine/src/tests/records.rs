@@ -53,7 +53,12 @@ impl Rig {
 
     /// The instance is stored and read back around every step.
     fn step(&mut self, event: Event) -> Vec<Effect> {
-        let mut step = Step::new(&self.program, &mut self.instance, &mut self.board, &());
+        let mut step = Step::new(
+            &self.program,
+            &mut self.instance,
+            &mut self.board,
+            &crate::interpreter::Deadline(None),
+        );
         step.accept(event);
         let effects = std::iter::from_fn(|| step.next_effect(&mut ())).collect();
         self.instance = serde_json::from_str(&self.stored()).unwrap();

@@ -8,8 +8,8 @@ use crate::compile::compile;
 use crate::data::Demand;
 use crate::files::Files;
 use crate::interpreter::{
-    Address, Delivery, Destination, Due, Effect, Ending, Event, Instance, Label, RequestId, Step, Ticket,
-    route,
+    Address, Deadline, Delivery, Destination, Due, Effect, Ending, Event, Instance, Label, RequestId, Step,
+    Ticket, route,
 };
 use crate::source::Source;
 use crate::{Blackboard, Diagnostic, Fault, Message, Part, Program};
@@ -199,9 +199,7 @@ impl Rig {
     /// Routes a message as if this were the only instance. The trace shows if it goes elsewhere.
     pub fn send(&mut self, operation: &str, key: &str, value: &str) -> &mut Self {
         let delivery = self.delivery(operation, key, value);
-        let holds = delivery.label.keys.iter().any(|key| self.instance.keys().contains(key));
-        let holders = Vec::from_iter(holds.then_some(((), &self.instance)));
-        match route(&self.program, &delivery.label, &holders, [((), &self.instance)].into_iter()) {
+        match route(&self.program, &delivery.label, [((), &self.instance)].into_iter()) {
             Ok(Destination::Running(())) => return self.step(Event::Deliver(delivery)),
             Ok(Destination::New) => self.trace.push("(new)".into()),
             Err(fault) => self.trace.push(format!("({})", fault.name().local)),
@@ -226,7 +224,7 @@ impl Rig {
     /// The instance is stored and read back after every step.
     pub fn step(&mut self, event: Event) -> &mut Self {
         let had_ended = self.instance.ending().is_some();
-        let mut step = Step::new(&self.program, &mut self.instance, &mut self.board, &());
+        let mut step = Step::new(&self.program, &mut self.instance, &mut self.board, &Deadline(None));
         step.accept(event);
         while let Some(effect) = step.next_effect(&mut ()) {
             match effect {

@@ -89,7 +89,8 @@ impl Importer<'_> {
 
     fn open(&mut self, path: &Path, including_namespace: Option<&str>) -> Option<usize> {
         self.place_of(path).or_else(|| {
-            let source = Source::read(path).map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()?;
+            let source =
+                self.files.read(path).map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()?;
             self.unread.push((Arc::clone(&source), including_namespace.map(Into::into)));
             self.definitions.files.push(source);
             Some(self.definitions.files.len() - 1)

@@ -6,7 +6,7 @@ use millrace_xml::{Name, Node, NodeRef, QName};
 
 use super::imports::Importer;
 use super::properties::is_numeric;
-use super::{Content, Definitions, Shape, processor_message};
+use super::{Content, DataType, Definitions, Shape, processor_message};
 use crate::Violation;
 use crate::element::{Element, Read};
 use crate::names::WSDL;
@@ -46,6 +46,14 @@ pub(super) struct Declared {
     pub(super) input: QName,
     pub(super) output: Option<QName>,
     pub(super) faults: Vec<(String, QName)>,
+}
+
+impl Signature {
+    /// The message of a fault that it declares, if data of this type is that.
+    pub fn fault_message(&self, declared: &DataType) -> Option<&MessageType> {
+        let mut messages = self.faults.iter().map(|(_, message)| message);
+        messages.find(|message| matches!(declared, DataType::Message(name) if *name == message.name))
+    }
 }
 
 impl PartType {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use millrace_engine::interpreter::Address;
-use millrace_engine::{Answer, Fault, Parcel, Reply, Served};
+use axum::http::HeaderMap;
+use millrace_engine::{Answer, Fault, Heading, Parcel, Reply, Sending, Served};
+use pipelet_api::Text;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
@@ -15,6 +16,8 @@ use crate::settings::Limits;
 
 /// A body up to this size is decoded, and a brief process run on it, in less time than a change of threads takes.
 pub const SMALL_BYTES: usize = 16 << 10;
+
+const LONGEST_KEY: usize = 255;
 
 /// Bounds the calls of each process, so that one which hangs or is flooded leaves the others alone.
 pub struct Admission {
@@ -90,24 +93,36 @@ impl Admission {
         &self,
         served: &Arc<Served>,
         size: usize,
-        decode: impl FnOnce() -> Result<(Address, Parcel), Refusal> + Send + 'static,
+        idempotency_key: Option<Text>,
+        decode: impl FnOnce() -> Result<(Arc<Heading>, Parcel), Refusal> + Send + 'static,
         encode: impl FnOnce(Reply) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (process, target) = (served.process(), Arc::clone(served));
-        let deadline = Instant::now().checked_add(process.timeout());
+        let (start, is_brief) =
+            (Instant::now(), served.is_brief() && size <= SMALL_BYTES && idempotency_key.is_none());
         let job = move |sender: oneshot::Sender<_>| match decode() {
-            Ok((address, parcel)) => {
+            Ok((heading, parcel)) => {
                 let respond =
                     |answer: Answer| drop(sender.send(answer.map_err(Refusal::from).and_then(encode)));
-                target.send(&address, parcel, deadline, Box::new(respond));
+                let patience = target.process().timeout().saturating_sub(start.elapsed());
+                target.send(Sending { heading, parcel, patience, idempotency_key }, Box::new(respond));
             }
             Err(refusal) => drop(sender.send(Err(refusal))),
         };
-        if !served.is_brief() || size > SMALL_BYTES {
+        if !is_brief {
             return self.run(process.name(), process.timeout(), job).await?;
         }
         let (sender, answer) = oneshot::channel();
         job(sender);
         answer.await.map_err(|_| Refusal::internal("the call ended without an answer"))?
     }
+}
+
+/// It may be in quotes, as the IETF's draft has it.
+pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<Text>, Refusal> {
+    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
+    let key = str::from_utf8(value.as_bytes()).ok().map(|key| key.trim_matches('"'));
+    let refusal =
+        || Refusal::bad_request(format_args!("an Idempotency-Key must be text of 1 to {LONGEST_KEY} bytes"));
+    key.filter(|key| (1..=LONGEST_KEY).contains(&key.len())).map(|key| Some(key.into())).ok_or_else(refusal)
 }

@@ -51,7 +51,8 @@ pub async fn serve(
     connections.close();
     let drained = async {
         connections.wait().await;
-        threads.drain().await;
+        server.service.wind_down();
+        threads.drain(|| server.service.is_committing()).await;
     };
     tokio::select! {
         outcome = timeout(server.limits.shutdown_timeout, drained) => outcome.is_ok(),

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri, header};
-use millrace_engine::interpreter::Address;
-use millrace_engine::{MessageType, Offer, Parcel, Served, Service};
+use millrace_engine::{Heading, Offer, Parcel, Process, Service, Signature};
 use millrace_xml::soap::{Envelope, EnvelopeError, Version};
 use millrace_xml::{Document, Node};
 
@@ -22,7 +21,15 @@ pub const MUST_UNDERSTAND: &str = "mustUnderstand";
 pub const VERSION_MISMATCH: &str = "versionMismatch";
 
 /// The server's own paths begin with these.
-const RESERVED: [&str; 4] = ["/health/", "/api/processes/", "/smila/pipeline/", "/smila/pipelets/"];
+const RESERVED: [&str; 7] = [
+    "/health/",
+    "/api/processes/",
+    "/api/deployments/",
+    "/api/instances/",
+    "/api/dead-letters/",
+    "/smila/pipeline/",
+    "/smila/pipelets/",
+];
 
 pub struct Endpoints(BTreeMap<String, Arc<Endpoint>>);
 
@@ -33,25 +40,24 @@ pub struct Endpoint {
     pub operations: Vec<Operation>,
 }
 
+/// An operation of one version.
 pub struct Operation {
-    name: String,
+    pub signature: Signature,
     version: Version,
     action: String,
-    pub address: Address,
+    pub heading: Arc<Heading>,
     request: Layout,
-    pub response: Option<Layout>,
-    pub faults: Vec<MessageType>,
+    response: Option<Layout>,
 }
 
 impl Endpoints {
-    pub fn of(service: &Service) -> Self {
-        let mut endpoints = BTreeMap::<String, Endpoint>::new();
-        for served in service.all() {
-            let process = served.process();
+    /// A path stays with a process that starts instances, before one that is retired.
+    pub fn of(service: &Service) -> Arc<Self> {
+        let (mut endpoints, mut all) = (BTreeMap::<String, Endpoint>::new(), service.all());
+        all.sort_by_key(|served| served.is_retired());
+        for process in all.iter().flat_map(|served| served.versions()) {
             for offer in process.offers() {
-                let Some(path) = path_of(offer)
-                    .filter(|path| !RESERVED.iter().any(|own| format!("{path}/").starts_with(own)))
-                else {
+                let Some(path) = served_path(offer) else {
                     messages::error(format_args!(
                         "the port {} of {} is not served: its address must be a URL, with a path that is not the server's own",
                         offer.port.name,
@@ -66,17 +72,13 @@ impl Endpoints {
                 };
                 let endpoint = endpoints.entry(path.clone()).or_insert_with(fresh);
                 if endpoint.process == process.name() {
-                    endpoint.operations.extend(operations_of(&served, offer));
+                    endpoint.operations.extend(operations_of(process, offer));
                 } else {
-                    messages::error(format_args!(
-                        "{} does not take SOAP at {path}, since {} does; give each its own port in deploy.xml",
-                        process.name(),
-                        endpoint.process
-                    ));
+                    messages::error(taken(process.name(), &path, &endpoint.process));
                 }
             }
         }
-        Self(endpoints.into_iter().map(|(path, endpoint)| (path, Arc::new(endpoint))).collect())
+        Arc::new(Self(endpoints.into_iter().map(|(path, endpoint)| (path, Arc::new(endpoint))).collect()))
     }
 
     pub fn at(&self, path: &str) -> Result<&Arc<Endpoint>, Refusal> {
@@ -95,20 +97,27 @@ pub fn path_of(offer: &Offer) -> Option<String> {
     Some(address.path().trim_end_matches('/').into())
 }
 
-fn operations_of(served: &Served, offer: &Offer) -> Vec<Operation> {
-    let operations = served.process().operations(Some(offer)).into_iter().map(|(operation, address)| {
+pub fn served_path(offer: &Offer) -> Option<String> {
+    path_of(offer).filter(|path| !RESERVED.iter().any(|own| format!("{path}/").starts_with(own)))
+}
+
+pub fn taken(process: &str, path: &str, owner: &str) -> String {
+    format!("{process} cannot take SOAP at {path}, since {owner} does; give each its own port in deploy.xml")
+}
+
+fn operations_of(process: &Process, offer: &Offer) -> Vec<Operation> {
+    let operations = process.operations(Some(offer)).into_iter().map(|(operation, address)| {
         let signature = &operation.signature;
         let binding = offer.port.operations.get(&signature.name).cloned().unwrap_or_default();
         Operation {
-            name: signature.name.clone(),
+            signature: signature.clone(),
             version: offer.port.version,
-            address,
+            heading: Heading::of(process, &address),
             request: Layout::of_request(&signature.name, &signature.input, &binding),
             response: signature
                 .output
                 .as_ref()
                 .map(|output| Layout::of_response(&signature.name, output, &binding)),
-            faults: signature.faults.iter().map(|(_, message)| message.clone()).collect(),
             action: binding.action,
         }
     });
@@ -148,7 +157,7 @@ impl Endpoint {
             .filter(|(_, operation)| operation.request.opens(envelope.body))
             .collect();
         let is_ambiguous = |fitting: &[(usize, &Operation)]| {
-            fitting.iter().any(|(_, other)| other.name != fitting[0].1.name)
+            fitting.iter().any(|(_, other)| other.signature.name != fitting[0].1.signature.name)
         };
         if is_ambiguous(&fitting) {
             let action = action();
@@ -159,16 +168,12 @@ impl Endpoint {
                 ));
             }
         }
-        let chosen = fitting.into_iter().min_by_key(|(_, operation)| operation.version != envelope.version);
-        let (place, operation) = chosen.ok_or_else(|| self.unknown_operation(envelope))?;
-        if let Some(header) =
-            envelope.mandatory_headers().find(|header| !operation.request.understands(*header))
-        {
-            let cause =
-                format_args!("the header `{}` must be understood, and is not", header.name().to_qname());
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, MUST_UNDERSTAND, cause));
-        }
-        Ok((place, operation.request.read(envelope).map_err(Refusal::bad_request)?))
+        fitting.sort_by_key(|(_, operation)| operation.version != envelope.version);
+        // An older version may take what the newest does not.
+        let mut readings =
+            fitting.into_iter().map(|(place, operation)| Ok((place, operation.read(envelope)?)));
+        let first = readings.next().ok_or_else(|| self.unknown_operation(envelope))?;
+        first.or_else(|refusal| readings.find(Result::is_ok).unwrap_or(Err(refusal)))
     }
 
     fn unknown_operation(&self, envelope: Envelope<'_>) -> Refusal {
@@ -182,5 +187,29 @@ impl Endpoint {
             Vec::from_iter(known.map(|name| format!("`{name}`")).collect::<std::collections::BTreeSet<_>>());
         let cause = format_args!("no operation here takes {found}; send one of {}", known.join(", "));
         Refusal::new(StatusCode::BAD_REQUEST, "unknownOperation", cause)
+    }
+}
+
+impl Operation {
+    fn read(&self, envelope: Envelope<'_>) -> Result<Parcel, Refusal> {
+        if let Some(header) = envelope.mandatory_headers().find(|header| !self.request.understands(*header)) {
+            let cause =
+                format_args!("the header `{}` must be understood, and is not", header.name().to_qname());
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, MUST_UNDERSTAND, cause));
+        }
+        self.request.read(envelope).map_err(Refusal::bad_request)
+    }
+
+    /// `None` if it is one-way. The version that replied may have another message than this one.
+    pub fn write(&self, version: Version, reply: &Parcel, author: Option<&Process>) -> Option<String> {
+        let name = &self.signature.name;
+        let other = author.and_then(|author| Some((author, author.reply_to(name)?)));
+        let Some((author, message)) =
+            other.filter(|(_, message)| Some(*message) != self.signature.output.as_ref())
+        else {
+            return Some(self.response.as_ref()?.write(version, reply));
+        };
+        let binding = author.offers().iter().find_map(|offer| offer.port.operations.get(name));
+        Some(Layout::of_response(name, message, &binding.cloned().unwrap_or_default()).write(version, reply))
     }
 }

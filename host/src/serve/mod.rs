@@ -5,8 +5,10 @@ mod calls;
 mod connections;
 mod endpoints;
 mod guard;
+mod management;
 mod multipart;
 mod operations;
+mod parts;
 mod refusal;
 mod routes;
 mod scheduler;
@@ -17,9 +19,10 @@ mod wsdl;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::thread;
 
+use millrace_engine::store::Sqlite;
 use millrace_engine::{Capacity, Configuration, Deployer, Service};
 use tokio::net::TcpSocket;
 use tokio::runtime;
@@ -35,7 +38,6 @@ use calls::Admission;
 use endpoints::Endpoints;
 use guard::Guard;
 use scheduler::Threads;
-use smila::Shelf;
 
 /// The limits bound the threads of each process. This only must not be reached before those.
 const MOST_THREADS: usize = 8192;
@@ -48,13 +50,20 @@ pub struct Server {
     configuration: Configuration,
     registry: Registry,
     environment: Environment,
-    endpoints: Endpoints,
-    shelf: Shelf,
+    endpoints: RwLock<Arc<Endpoints>>,
+    /// Held for the whole of a deployment, which messages need not wait for.
+    deploying: Mutex<()>,
     guard: Guard,
     admission: Admission,
     /// One permit for each byte of a request that may be in memory.
     request_memory: Arc<Semaphore>,
     limits: Limits,
+}
+
+impl Server {
+    fn endpoints(&self) -> Arc<Endpoints> {
+        Arc::clone(&self.endpoints.read().unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
 pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, HostError> {
@@ -67,7 +76,7 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
             messages::diagnostic(&diagnostic);
             HostError::NothingToServe
         })?,
-        None => Configuration::empty(&options.data.join(Shelf::FOLDER)),
+        None => Configuration::default(),
     };
     let mut runtime = runtime::Builder::new_multi_thread();
     runtime.enable_all().max_blocking_threads(MOST_THREADS).thread_stack_size(STACK_BYTES);
@@ -77,23 +86,21 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
     let listener = bind(address).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
 
-    let threads = Threads::new(runtime.handle().clone());
-    let cores = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let Limits { instances, running_calls, partner_calls, waiting_calls, .. } = limits;
-    let capacity = Capacity { cores, instances, running_calls, partner_calls, waiting_calls };
-    let service = Service::new(Arc::new(threads.clone()), Box::new(SoapClient::new(limits)), capacity);
+    let (threads, store) =
+        (Threads::new(runtime.handle().clone()), Arc::new(Sqlite::in_folder(&options.data)?));
+    let service =
+        Service::new(Arc::new(threads.clone()), Box::new(SoapClient::new(limits)), store, capacity(limits));
     let environment = Environment::new(&registry, &options.data, Permissions::Only(allow))?;
-    let shelf = Shelf::open(&options.data)?;
-    let broken = deploy(&service, &configuration, &registry, &environment, &shelf);
+    let broken = deploy(&service, &configuration, &registry, &environment)?;
     let server = Arc::new(Server {
-        endpoints: Endpoints::of(&service),
+        endpoints: RwLock::new(Endpoints::of(&service)),
+        deploying: Mutex::default(),
         admission: Admission::new(limits, threads.clone()),
         request_memory: Arc::new(Semaphore::new(limits.memory_for_requests.min(Semaphore::MAX_PERMITS))),
         service,
         configuration,
         registry,
         environment,
-        shelf,
         guard,
         limits,
     });
@@ -123,48 +130,49 @@ fn bind(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
     socket.listen(BACKLOG)
 }
 
+fn capacity(limits: Limits) -> Capacity {
+    Capacity {
+        cores: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+        instances: limits.instances,
+        running_calls: limits.running_calls,
+        partner_calls: limits.partner_calls,
+        waiting_calls: limits.waiting_calls,
+        instance_size: limits.instance_size,
+        history: limits.history,
+        idempotency_window: limits.idempotency_window,
+    }
+}
+
 /// Gives the number of errors.
 fn deploy(
     service: &Arc<Service>,
     configuration: &Configuration,
     registry: &Registry,
     environment: &Environment,
-    shelf: &Shelf,
-) -> usize {
+) -> Result<usize, HostError> {
     let catalogue = registry.catalogue(&environment.host);
     let mut deployer = Deployer::new(configuration, &catalogue);
-    (deployer.awaits_classes, deployer.other_names) = (true, shelf.names());
-    let mut processes = deployer.deploy_all();
-    // What a stored pipeline invokes may have been deleted, and may be posted again.
-    deployer.awaits_partners = true;
-    for stored in shelf.all() {
-        if configuration.names().any(|name| name == stored.name) {
-            messages::warning(format_args!(
-                "the stored pipeline {} is hidden by one in the configuration",
-                stored.name
-            ));
-        } else {
-            processes.extend(deployer.deploy_text(&stored.name, &stored.definition));
-        }
-    }
-    service.install(processes);
+    (deployer.awaits_classes, deployer.others) = (true, service.stored_deployments()?);
+    let configured = deployer.deploy_all();
+    let opened =
+        service.open(configured, |name| configuration.is_inactive(name), |stored| deployer.restore(stored));
     let diagnostics = || configuration.diagnostics().iter().chain(&deployer.diagnostics);
     diagnostics().for_each(messages::diagnostic);
-    diagnostics().filter(|diagnostic| diagnostic.is_error()).count()
+    opened?;
+    Ok(diagnostics().filter(|diagnostic| diagnostic.is_error()).count())
 }
 
 fn announce(server: &Server, address: SocketAddr, errors: usize, folder: Option<&Path>) {
     if errors > 0 {
-        let mut missing: Vec<_> =
-            server.configuration.names().map(String::from).chain(server.shelf.names()).collect();
-        missing.retain(|name| server.service.find(name).is_none());
+        let mut missing: Vec<_> = server.configuration.names().collect();
+        missing.retain(|name| server.service.find(name).is_none_or(|served| served.is_retired()));
         let missing = if missing.is_empty() { "what they are about".into() } else { missing.join(", ") };
         messages::error(format_args!(
             "NOT SERVED, for {}: {missing}",
             messages::counted(errors, "error above", "errors above")
         ));
     }
-    for (path, process) in server.endpoints.paths() {
+    for (path, process) in server.endpoints().paths() {
         messages::line(format_args!("{process} takes SOAP at http://{address}{path}"));
     }
     let processes = messages::counted(server.service.all().len(), "process", "processes");
@@ -176,9 +184,9 @@ fn close(server: &Server, has_drained: bool) -> Verdict {
     if !has_drained {
         messages::error("stopping before all work has finished");
     }
-    if let lost @ 1.. = server.service.instance_count() {
+    if let lost @ 1.. = server.service.instances_in_memory() {
         let lost = messages::counted(lost, "unfinished instance is", "unfinished instances are");
-        messages::warning(format_args!("{lost} lost, since instances are kept in memory"));
+        messages::warning(format_args!("{lost} lost, since the process is in-memory"));
     }
     let pipelet_errors = server.service.close().into_iter().map(|error| error.to_string());
     let errors: Vec<_> =

@@ -5,35 +5,54 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use millrace_engine::{Content, DataType, Item, MessageType, Parcel, PartType, Reply, Served, Shape};
-use millrace_xml::{Document, Limits, Node, is_xml_char};
+use millrace_engine::{Heading, Parcel, Reply, Served, Signature};
 use pipelet_api::json::{self as record_json, Attachments};
-use pipelet_api::{Map, Text, Value};
+use pipelet_api::{Text, Value};
 use serde_json::json;
 
 use super::Server;
 use super::body::{Received, check_is_utf8};
+use super::calls::idempotency_key;
+use super::parts::{as_text, read_message, write_message};
 use super::refusal::Refusal;
 use super::routes::{self, Named, Outcome, base_url, text_of};
 use super::smila::records::{self, Form};
 
-pub async fn list(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response {
-    let base = base_url(&headers);
-    let describe = |served: &Arc<Served>| {
-        let name = served.process().name();
-        let operations = served.process().operations(None).into_iter().map(|(operation, _)| {
+impl Server {
+    pub(super) fn process(&self, name: &str) -> Result<Arc<Served>, Refusal> {
+        self.service.find(name).ok_or_else(|| {
+            Refusal::not_found(
+                "process",
+                name,
+                self.service.all().iter().map(|served| served.process().name()),
+            )
+        })
+    }
+
+    pub(super) fn describe(&self, served: &Served, base: &str) -> serde_json::Value {
+        let (process, endpoints) = (served.process(), self.endpoints());
+        let operations = process.operations(None).into_iter().map(|(operation, _)| {
             let signature = &operation.signature;
             let parts: Vec<_> = signature.input.parts.iter().map(|part| &part.name).collect();
-            let url = format!("{base}/api/processes/{name}/{}", signature.name);
+            let url = format!("{base}/api/processes/{}/{}", process.name(), signature.name);
             json!({ "name": signature.name, "parts": parts, "oneWay": signature.output.is_none(), "url": url })
         });
-        let paths = server.endpoints.paths().filter(|(_, process)| *process == name);
-        let soap: Vec<_> = paths.map(|(path, _)| format!("{base}{path}")).collect();
-        json!({ "name": name, "operations": Vec::from_iter(operations), "soap": soap })
-    };
-    routes::json(
-        json!({ "processes": Vec::from_iter(server.service.all().iter().map(describe)) }).to_string(),
-    )
+        let paths = endpoints.paths().filter(|(_, owner)| *owner == process.name());
+        json!({
+            "name": process.name(),
+            "version": served.version_number(),
+            "retired": served.is_retired(),
+            "inMemory": process.is_in_memory(),
+            "operations": Vec::from_iter(operations),
+            "soap": Vec::from_iter(paths.map(|(path, _)| format!("{base}{path}"))),
+        })
+    }
+}
+
+pub async fn list(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response {
+    let (all, base) = (server.service.all(), base_url(&headers));
+    let processes = Vec::from_iter(all.iter().map(|served| server.describe(served, &base)));
+    routes::json(json!({ "processes": processes }).to_string())
 }
 
 pub async fn call(
@@ -41,148 +60,78 @@ pub async fn call(
     Named((name, wanted)): Named<(String, String)>,
     request: Request,
 ) -> Outcome {
-    let served = server.service.find(&name).ok_or_else(|| {
-        Refusal::not_found(
-            "process",
-            &name,
-            server.service.all().iter().map(|served| served.process().name()),
-        )
-    })?;
-    let operations = served.process().operations(None);
-    let found = operations.iter().find(|(operation, _)| operation.signature.name == wanted);
-    let (operation, address) = found.ok_or_else(|| {
+    let served = server.process(&name)?;
+    let place = served.operations().position(|(signature, _)| signature.name == wanted).ok_or_else(|| {
         Refusal::not_found(
             "operation",
             &wanted,
-            operations.iter().map(|(operation, _)| operation.signature.name.as_str()),
+            served.operations().map(|(signature, _)| signature.name.as_str()),
         )
     })?;
     let (head, body) = request.into_parts();
     check_is_utf8(text_of(&head.headers, header::CONTENT_TYPE))?;
+    let key = idempotency_key(&head.headers)?;
     let mut received = Received::whole(&server, &head.headers, body).await?;
-    let (text, signature, address, limits) =
-        (received.take_text()?, &operation.signature, address.clone(), server.limits.of_xml());
+    let (text, limits) = (received.take_text()?, server.limits.of_xml());
     let form = if text.trim_start().starts_with('[') { Form::List } else { Form::OneOrList };
-    let (size, input, output) = (text.len(), signature.input.clone(), signature.output.clone());
-    let attachments = records::wanted_attachments(head.uri.query());
-    let decode = move || Ok((address, read_message(&text, &input, &limits)?));
-    let encode = move |reply: Reply| match output {
-        None => Ok(StatusCode::ACCEPTED.into_response()),
-        Some(output) if output.carries_records() => records::respond(reply, form, attachments),
-        Some(_) if let Some(failure) = reply.failures.first() => Err(failure.fault.clone().into()),
-        Some(output) => {
-            Ok(routes::json(record_json::to_string(&write_message(&reply.parcel, &output, attachments)?)))
-        }
-    };
-    server
-        .admission
-        .send(&served, size, decode, encode)
-        .await
-        .map_err(|refusal| with_data(refusal, &signature.faults))
+    let (size, attachments) = (text.len(), records::wanted_attachments(head.uri.query()));
+    let (reader, writer) = (Called(Arc::clone(&served), place), Called(Arc::clone(&served), place));
+    let decode = move || reader.read(&text, &limits);
+    let encode = move |reply| writer.write(reply, form, attachments);
+    let outcome = server.admission.send(&served, size, key, decode, encode).await;
+    outcome.map_err(|refusal| Called(served, place).with_data(refusal))
 }
 
-/// A declared fault's data is a message like any other. That of another fault is its part, or a list of them.
-fn with_data(refusal: Refusal, faults: &[(millrace_xml::QName, MessageType)]) -> Refusal {
-    let Some((declared, data)) = refusal.fault.data() else { return refusal };
-    let parcel = Parcel::of_fault_data(data);
-    let value = match faults.iter().find(|(_, message)| *declared == DataType::Message(message.name.clone()))
-    {
-        Some((_, message)) => write_message(&parcel, message, Attachments::Names).unwrap_or(Value::Null),
-        None if let [only] = &parcel.0[..] => as_text(only),
-        None => Value::Seq(parcel.0.iter().map(as_text).collect()),
-    };
-    refusal.with("data", serde_json::from_str(&record_json::to_string(&value)).unwrap_or_default())
-}
+/// A process, and the place among its operations of the first that has the wanted name.
+struct Called(Arc<Served>, usize);
 
-fn read_message(text: &Text, message: &MessageType, limits: &Limits) -> Result<Parcel, Refusal> {
-    let value = match text.trim() {
-        "" if message.parts.is_empty() => return Ok(Parcel::default()),
-        _ => record_json::parse(text, limits.depth).map_err(Refusal::bad_request)?,
-    };
-    if message.carries_records() {
-        return records::from_value(value).map(Parcel::of_records);
+impl Called {
+    /// The operation in each version that has it.
+    fn versions(&self) -> impl Iterator<Item = (&Signature, &Arc<Heading>)> {
+        let mut operations = self.0.operations().skip(self.1).peekable();
+        let name = operations.peek().map(|(signature, _)| &signature.name);
+        operations.filter(move |(signature, _)| Some(&signature.name) == name)
     }
-    let names = || Vec::from_iter(message.parts.iter().map(|part| format!("`{}`", part.name))).join(", ");
-    let refusal = |cause| {
-        Refusal::bad_request(format_args!("{cause}; send an object with one key for each part: {}", names()))
-    };
-    let Value::Map(mut values) = value else { return Err(refusal("the body is no JSON object".into())) };
-    let items = message.parts.iter().map(|part| {
-        let value = values
-            .remove(&part.name)
-            .ok_or_else(|| refusal(format!("the part `{}` is missing", part.name)))?;
-        read_part(value, part, limits)
-    });
-    let items = items.collect::<Result<_, _>>()?;
-    values
-        .iter()
-        .next()
-        .map_or(Ok(Parcel(items)), |(key, _)| Err(refusal(format!("the message has no part `{key}`"))))
-}
 
-fn read_part(value: Value, part: &PartType, limits: &Limits) -> Result<Item, Refusal> {
-    let refusal = |cause: &dyn std::fmt::Display| {
-        Refusal::bad_request(format_args!("the part `{}` {cause}", part.name))
-    };
-    match &part.shape {
-        Shape::Records => records::from_value(value).map(Item::Records),
-        Shape::Element(_) => {
-            let xml = value.as_str().ok_or_else(|| refusal(&"must be a string of XML"))?;
-            let document = Document::parse_str_with(xml, limits)
-                .map_err(|error| refusal(&format_args!("is not well-formed XML: {error}")))?;
-            let root = document.root_element().unwrap_or(document.root());
-            match &part.content {
-                Content::Element(name) if !part.admits(root.name()) => Err(refusal(&format_args!(
-                    "must be the element `{name}`, but is `{}`",
-                    root.name().to_qname()
-                ))),
-                _ => Ok(Item::element(root)),
-            }
-        }
-        simple => {
-            let text = value.to_str().ok_or_else(|| refusal(&"must be a string, a number or a Boolean"))?;
-            match text.trim() {
-                _ if !text.chars().all(is_xml_char) => Err(refusal(&"holds a character that XML cannot")),
-                other if part.is_number && other.parse::<f64>().is_err() => Err(refusal(&"must be a number")),
-                other if *simple == Shape::Boolean && !matches!(other, "true" | "false" | "1" | "0") => {
-                    Err(refusal(&"must be a Boolean"))
-                }
-                _ => Ok(Item::Simple(Text::from(&*text))),
+    /// An older version may take what the newest does not.
+    fn read(&self, text: &Text, limits: &millrace_xml::Limits) -> Result<(Arc<Heading>, Parcel), Refusal> {
+        let read = |(signature, heading): (&Signature, _)| {
+            Ok((Arc::clone(heading), read_message(text, &signature.input, limits)?))
+        };
+        let mut readings = self.versions().map(read);
+        let first = readings.next().ok_or_else(|| Refusal::internal("the operation is gone"))?;
+        first.or_else(|refusal| readings.find(Result::is_ok).unwrap_or(Err(refusal)))
+    }
+
+    fn write(&self, reply: Reply, form: Form, attachments: Attachments) -> Outcome {
+        let (signature, author) =
+            (self.versions().next().map(|(signature, _)| signature), reply.author.clone());
+        let output = match &author {
+            Some(author) => signature.and_then(|signature| author.reply_to(&signature.name)),
+            None => signature
+                .and_then(|signature| signature.output.as_ref())
+                .filter(|_| !reply.parcel.0.is_empty()),
+        };
+        match output {
+            None => Ok(StatusCode::ACCEPTED.into_response()),
+            Some(output) if output.carries_records() => records::respond(reply, form, attachments),
+            Some(_) if let Some(failure) = reply.failures.first() => Err(failure.fault.clone().into()),
+            Some(output) => {
+                Ok(routes::json(record_json::to_string(&write_message(&reply.parcel, output, attachments)?)))
             }
         }
     }
-}
 
-fn write_message(parcel: &Parcel, message: &MessageType, attachments: Attachments) -> Result<Value, Refusal> {
-    let mut values = Map::new();
-    for (item, part) in parcel.0.iter().zip(&message.parts) {
-        values.set(
-            part.name.as_str(),
-            match (item, &part.shape) {
-                (Item::Records(list), _) => records::to_value(list, attachments)?,
-                (Item::Simple(text), Shape::Boolean) if matches!(text.trim(), "true" | "1") => {
-                    Value::Boolean(true)
-                }
-                (Item::Simple(text), Shape::Boolean) if matches!(text.trim(), "false" | "0") => {
-                    Value::Boolean(false)
-                }
-                (Item::Simple(text), _)
-                    if part.is_number
-                        && let Ok(number @ (Value::Long(_) | Value::Decimal(_))) =
-                            record_json::parse(text, 1) =>
-                {
-                    number
-                }
-                _ => as_text(item),
-            },
-        );
-    }
-    Ok(Value::Map(values))
-}
-
-fn as_text(item: &Item) -> Value {
-    match item {
-        Item::Simple(text) => Value::String(text.clone()),
-        other => other.to_element().map_or(Value::Null, |element| element.to_xml().into()),
+    /// A declared fault's data is a message like any other. That of another fault is its part, or a list of them.
+    fn with_data(&self, refusal: Refusal) -> Refusal {
+        let Some((declared, data)) = refusal.fault.data() else { return refusal };
+        let parcel = Parcel::of_fault_data(data);
+        let mut messages = self.versions().filter_map(|(signature, _)| signature.fault_message(declared));
+        let value = match messages.find(|message| message.parts.len() == parcel.0.len()) {
+            Some(message) => write_message(&parcel, message, Attachments::Names).unwrap_or(Value::Null),
+            None if let [only] = &parcel.0[..] => as_text(only),
+            None => Value::Seq(parcel.0.iter().map(as_text).collect()),
+        };
+        refusal.with("data", serde_json::from_str(&record_json::to_string(&value)).unwrap_or_default())
     }
 }

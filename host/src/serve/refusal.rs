@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use millrace_engine::store::StoreError;
 use millrace_engine::{Fault, nearest};
 use serde_json::{Value, json};
 
@@ -54,8 +55,15 @@ impl Refusal {
         if self.fault.activity().is_some() { self.fault.to_string() } else { self.fault.cause().into() }
     }
 
+    /// What IBM's process choreographer calls it.
+    pub fn legacy_code(&self) -> Option<&'static str> {
+        let known = [("eventUnknown", "BPEE0037E"), ("instanceNotFound", "ILMC0006W")];
+        known.into_iter().find(|(name, _)| self.fault.is_refusal(name)).map(|(_, code)| code)
+    }
+
     fn to_json(&self) -> String {
         let mut body = json!({ "message": self.message(), "code": self.fault.name().local });
+        self.legacy_code().into_iter().for_each(|code| body["legacyCode"] = code.into());
         self.more.iter().for_each(|more| body[more.0] = more.1.clone());
         body.to_string()
     }
@@ -88,19 +96,26 @@ impl From<Fault> for Refusal {
         let rejections = [
             ("badRequest", StatusCode::BAD_REQUEST),
             ("instanceNotFound", StatusCode::NOT_FOUND),
+            ("notFound", StatusCode::NOT_FOUND),
             ("eventUnknown", StatusCode::CONFLICT),
+            ("instanceEnded", StatusCode::CONFLICT),
+            ("tooLarge", StatusCode::PAYLOAD_TOO_LARGE),
+            ("idempotencyKeyReused", StatusCode::UNPROCESSABLE_ENTITY),
             ("busy", StatusCode::TOO_MANY_REQUESTS),
+            ("storeFailure", StatusCode::SERVICE_UNAVAILABLE),
         ];
-        // One that an activity raised was the rejection of some other message.
-        let status = match rejections
-            .into_iter()
-            .find(|(name, _)| fault.is_engine(name) && fault.activity().is_none())
-        {
+        let status = match rejections.into_iter().find(|(name, _)| fault.is_refusal(name)) {
             Some((_, status)) => status,
             None if fault.is_engine("timeout") => StatusCode::GATEWAY_TIMEOUT,
             None => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self { status, fault, more: None }
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        Fault::from(error).into()
     }
 }
 

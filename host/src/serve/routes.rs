@@ -9,11 +9,12 @@ use axum::extract::{FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use hyper::body::Incoming;
 use serde::de::DeserializeOwned;
 use tower_service::Service;
 
+use super::management::{dead_letters, deployments, instances};
 use super::refusal::{JSON, Refusal};
 use super::smila::{pipelets, pipelines};
 use super::{Server, operations, soap_endpoint};
@@ -23,8 +24,18 @@ pub type Outcome = Result<Response, Refusal>;
 pub fn router(server: &Arc<Server>) -> Router {
     let routes = [
         ("/health", get(|| async { json(r#"{"status":"ok"}"#) })),
-        ("/api/processes", get(operations::list)),
+        ("/api/processes", get(operations::list).post(deployments::deploy)),
+        ("/api/processes/{name}", delete(deployments::retire)),
         ("/api/processes/{name}/{operation}", post(operations::call)),
+        ("/api/deployments", get(deployments::list).post(deployments::deploy)),
+        ("/api/deployments/{name}", delete(deployments::retire)),
+        ("/api/instances", get(instances::list)),
+        ("/api/instances/{id}", get(instances::show).delete(instances::delete)),
+        ("/api/instances/{id}/{action}", post(instances::act)),
+        ("/api/dead-letters", get(dead_letters::list)),
+        ("/api/dead-letters/{id}", get(dead_letters::show).delete(dead_letters::discard)),
+        ("/api/dead-letters/{id}/redeliver", post(dead_letters::redeliver)),
+        ("/api/dead-letters/{id}/discard", post(dead_letters::discard)),
         ("/smila/pipeline", get(pipelines::list).post(pipelines::store)),
         ("/smila/pipeline/{name}", get(pipelines::show).delete(pipelines::delete)),
         ("/smila/pipeline/{name}/process", get(pipelines::process).post(pipelines::process)),

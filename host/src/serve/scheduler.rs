@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use millrace_engine::{Alarm, Job, Scheduler};
 use tokio::runtime::Handle;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::messages;
 
@@ -25,7 +25,6 @@ pub struct Threads(Arc<Shared>);
 
 struct Shared {
     runtime: Handle,
-    workers: TaskTracker,
     queue: Mutex<Queue>,
 }
 
@@ -50,7 +49,7 @@ impl Threads {
             starting: 0,
             is_watched: false,
         };
-        Self(Arc::new(Shared { runtime, workers: TaskTracker::new(), queue: Mutex::new(queue) }))
+        Self(Arc::new(Shared { runtime, queue: Mutex::new(queue) }))
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -73,7 +72,7 @@ impl Threads {
         drop(queue);
         for _ in 0..count {
             let threads = self.clone();
-            self.0.workers.spawn_blocking_on(move || threads.work(), &self.0.runtime);
+            self.0.runtime.spawn_blocking(move || threads.work());
         }
     }
 
@@ -110,10 +109,12 @@ impl Threads {
         }
     }
 
-    /// Until no job is left. A timer that has not fired is none.
-    pub async fn drain(&self) {
-        self.0.workers.close();
-        self.0.workers.wait().await;
+    /// Until no job is left, and `expects_more` denies that any will come. A timer that has not fired is none.
+    pub async fn drain(&self, expects_more: impl Fn() -> bool) {
+        // A job may end by leaving a commit, and a commit by leaving a job.
+        while self.queue().workers > 0 || expects_more() || self.queue().workers > 0 {
+            tokio::time::sleep(ROUND).await;
+        }
     }
 }
 
@@ -129,7 +130,11 @@ impl Scheduler for Threads {
         })))
     }
 
-    fn report(&self, process: &str, trouble: &dyn Display) {
-        messages::error(format_args!("{process}: {trouble}"));
+    fn now(&self) -> jiff::Timestamp {
+        jiff::Timestamp::now()
+    }
+
+    fn report(&self, subject: &str, trouble: &dyn Display) {
+        messages::error(format_args!("{subject}: {trouble}"));
     }
 }

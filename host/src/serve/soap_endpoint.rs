@@ -6,12 +6,13 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use millrace_engine::{DataType, Parcel, Reply};
+use millrace_engine::{Parcel, Reply};
 use millrace_xml::soap::{self as envelopes, Blame, Version};
+use millrace_xml::{Builder, QName};
 
 use super::Server;
 use super::body::Received;
-use super::calls::SMALL_BYTES;
+use super::calls::{SMALL_BYTES, idempotency_key};
 use super::endpoints::{Endpoint, MALFORMED, MUST_UNDERSTAND, VERSION_MISMATCH};
 use super::refusal::Refusal;
 use super::routes::{Outcome, base_url, text_of};
@@ -29,7 +30,8 @@ const KEPT_STATUSES: [StatusCode; 5] = [
 pub async fn answer(State(server): State<Arc<Server>>, request: Request) -> Outcome {
     let (head, body) = request.into_parts();
     let path = head.uri.path().trim_end_matches('/');
-    let endpoint = server.endpoints.at(path)?;
+    let endpoints = server.endpoints();
+    let endpoint = endpoints.at(path)?;
     match (&head.method, head.uri.query()) {
         (&Method::POST, _) => {}
         (&Method::GET | &Method::HEAD, Some(query)) => {
@@ -70,7 +72,8 @@ impl Exchange<'_> {
         let served = server
             .service
             .find(&self.endpoint.process)
-            .ok_or_else(|| Refusal::internal("the process is gone"))?;
+            .ok_or_else(|| Refusal::not_found("process", &self.endpoint.process, []))?;
+        let key = idempotency_key(&head.headers)?;
         let (endpoint, limits, size) =
             (Arc::clone(self.endpoint), server.limits.of_xml(), received.bytes.len());
         let decode = move || (endpoint.decode(&head, &received.bytes, &limits), received);
@@ -89,20 +92,16 @@ impl Exchange<'_> {
         self.version = version.unwrap_or(self.version);
         let (place, parcel) = decoded?;
         self.operation = Some(place);
-        let (endpoint, version, address) =
-            (Arc::clone(self.endpoint), self.version, self.endpoint.operations[place].address.clone());
-        let encode = move |reply: Reply| match (
-            &endpoint.operations[place].response,
-            reply.failures.into_iter().next(),
-        ) {
-            (_, Some(failure)) => Err(failure.fault.into()),
-            (Some(layout), None) => {
-                Ok(([(header::CONTENT_TYPE, version.content_type())], layout.write(version, &reply.parcel))
-                    .into_response())
-            }
-            (None, None) => Ok(StatusCode::ACCEPTED.into_response()),
+        let (endpoint, version) = (Arc::clone(self.endpoint), self.version);
+        let heading = Arc::clone(&endpoint.operations[place].heading);
+        let encode = move |Reply { parcel, failures, author }| {
+            failures.into_iter().next().map_or(Ok(()), |failure| Err(failure.fault))?;
+            Ok(match endpoint.operations[place].write(version, &parcel, author.as_deref()) {
+                Some(body) => ([(header::CONTENT_TYPE, version.content_type())], body).into_response(),
+                None => StatusCode::ACCEPTED.into_response(),
+            })
         };
-        server.admission.send(&served, size, || Ok((address, parcel)), encode).await
+        server.admission.send(&served, size, key, || Ok((heading, parcel)), encode).await
     }
 
     fn fault(&self, mut refusal: Refusal) -> Response {
@@ -117,11 +116,15 @@ impl Exchange<'_> {
             refusal.status =
                 if is_senders { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR };
         }
-        let faults = self.operation.iter().flat_map(|place| &self.endpoint.operations[*place].faults);
+        let signature = self.operation.map(|place| &self.endpoint.operations[place].signature);
         let detail = refusal.fault.data().map(|(declared, data)| {
-            let message =
-                faults.into_iter().find(|message| *declared == DataType::Message(message.name.clone()));
-            elements_of(&Parcel::of_fault_data(data), message)
+            elements_of(&Parcel::of_fault_data(data), signature.and_then(|it| it.fault_message(declared)))
+        });
+        let detail = detail.or_else(|| {
+            let mut element = Builder::new();
+            element.start_element(QName::new(&refusal.fault.name().namespace, "legacyCode").as_name());
+            element.text(refusal.legacy_code()?);
+            Some(vec![Arc::new(element.finish())])
         });
         let detail: Vec<_> = detail.iter().flatten().filter_map(|document| document.root_element()).collect();
         let body = envelopes::write_fault(

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use millrace_engine::{Content, DataType, Fault, Item, Parcel, PartnerCall, Partners, Signature};
-use millrace_transport::{Client, Request, Response};
+use millrace_transport::{Client, Method, Request, Response};
 use millrace_xml::Node;
 use millrace_xml::soap::{Envelope, ReceivedFault, Version};
 
@@ -30,16 +30,23 @@ impl Partners for SoapClient {
             Layout::of_request(&signature.name, &signature.input, &binding).write(port.version, &call.parcel);
         let action = format!("\"{}\"", binding.action.replace('"', "%22"));
         let with_action = format!("{}; action={action}", port.version.content_type());
-        let headers = match port.version {
+        let mut headers = match port.version {
             Version::Soap11 => vec![("Content-Type", port.version.content_type()), ("SOAPAction", &action)],
             Version::Soap12 if binding.action.is_empty() => {
                 vec![("Content-Type", port.version.content_type())]
             }
             Version::Soap12 => vec![("Content-Type", &with_action[..])],
         };
-        let request = Request { url, headers: &headers, body: body.as_bytes(), timeout: call.time_left };
+        headers.extend(call.idempotency_key.as_deref().map(|key| ("Idempotency-Key", key)));
+        let request = Request {
+            method: Method::POST,
+            url,
+            headers: &headers,
+            body: body.as_bytes(),
+            timeout: call.time_left,
+        };
         let http = self.http.get_or_init(|| Client::new(self.limits.message_size));
-        let Response { status, content_type, body } = http.post(&request).map_err(Fault::partner_failure)?;
+        let Response { status, content_type, body } = http.send(&request).map_err(Fault::partner_failure)?;
 
         let document = super::parse(&body, content_type.as_deref(), &self.limits.of_xml());
         let envelope = document.as_ref().map_err(ToString::to_string);

@@ -66,6 +66,14 @@ impl Attachment {
         }
     }
 
+    /// Where its content is. Two that exist together and agree in it have the same content.
+    pub fn identity(&self) -> (usize, usize) {
+        match &self.0 {
+            Storage::Memory(bytes) => (bytes.as_ptr().addr(), bytes.len()),
+            Storage::Lazy(content) => (std::ptr::from_ref(&**content).addr(), usize::MAX),
+        }
+    }
+
     /// All the bytes, in memory. Prefer [`reader`](Self::reader) where a stream will do.
     pub fn bytes(&self) -> io::Result<Bytes> {
         match &self.0 {

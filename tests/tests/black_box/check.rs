@@ -56,7 +56,7 @@ fn a_warning_alone_passes_and_a_missing_path_cannot_start() {
     check(&when("$request.records/Record", "<empty/>"), &[]).status(0).says("0 errors, 1 warning");
     Folder::new().millrace(&["check", "absent.bpel"]).status(2).says("absent.bpel cannot be read");
     let folder = Folder::new();
-    folder.millrace(&["check", &example("")]).status(0).says("3 processes checked: 0 errors, 0 warnings");
+    folder.millrace(&["check", &example("")]).status(0).says("4 processes checked: 0 errors, 0 warnings");
     assert!(folder.list(".").is_empty());
 }
 

@@ -106,3 +106,11 @@ pub fn for_each_record(parallel: &str, body: &str) -> String {
 
 pub const INDEXED: &str = "input='request' index='index'";
 pub const CURRENT: &str = "$request.records/rec:Record[position()=$index]";
+
+/// A `deploy.xml` for one process, in which `mr` is Millrace's namespace.
+pub fn deploy_xml(process: &str, content: &str) -> String {
+    format!(
+        "<deploy xmlns='http://www.apache.org/ode/schemas/dd/2007/03' xmlns:mr='urn:millrace:bpel'>\
+         <process name='{process}'>{content}</process></deploy>"
+    )
+}

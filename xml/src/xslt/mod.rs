@@ -87,6 +87,11 @@ impl Stylesheet {
         Self { limits, ..self }
     }
 
+    /// Whether it calls `document()`, and so may load files as it runs.
+    pub fn loads_documents(&self) -> bool {
+        self.program.calls.iter().any(|(function, _)| matches!(function, function::Function::Document))
+    }
+
     /// Ignores the parameters that the style sheet does not declare. Polls `keep_going` now and then,
     /// and fails with [`TransformErrorKind::Stopped`] once it gives false.
     pub fn transform<'a>(

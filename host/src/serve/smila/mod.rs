@@ -3,6 +3,3 @@
 pub mod pipelets;
 pub mod pipelines;
 pub mod records;
-mod shelf;
-
-pub use shelf::Shelf;

@@ -32,7 +32,7 @@ impl Server {
 
     /// The pipelet is configured for this one record, and closed after it.
     fn try_pipelet(&self, class: &str, mut posted: Posted) -> Result<Reply, Refusal> {
-        let record = posted.take_record(class)?;
+        let record = posted.take_record(class, None)?;
         let configuration = match record.get(CONFIGURATION) {
             None => &Map::new(),
             Some(Value::Map(configuration)) => configuration,

@@ -5,21 +5,18 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use millrace_engine::{Deployer, Diagnostic, Parcel, Served};
+use millrace_engine::{Deployed, Parcel, Served};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::records::{self, Posted};
-use super::shelf::Stored;
 use crate::serve::Server;
 use crate::serve::body::{Received, check_is_utf8};
+use crate::serve::calls::idempotency_key;
 use crate::serve::guard::Trust;
+use crate::serve::management::time;
 use crate::serve::refusal::Refusal;
 use crate::serve::routes::{self, Named, Outcome, base_url, text_of};
-use crate::{check, messages};
-
-/// It is no pipeline's name, so changes have a lane of their own.
-const CHANGES: &str = "/smila/pipeline";
 
 #[derive(Deserialize)]
 struct Definition {
@@ -29,11 +26,11 @@ struct Definition {
 
 impl Server {
     fn pipelines(&self) -> impl Iterator<Item = Arc<Served>> {
-        self.service.all().into_iter().filter(|served| served.pipeline_address().is_some())
+        self.service.all().into_iter().filter(|served| served.pipeline_heading().is_some())
     }
 
     fn pipeline(&self, name: &str) -> Result<Arc<Served>, Refusal> {
-        self.service.find(name).filter(|served| served.pipeline_address().is_some()).ok_or_else(|| {
+        self.service.find(name).filter(|served| served.pipeline_heading().is_some()).ok_or_else(|| {
             let known: Vec<_> = self.pipelines().collect();
             Refusal::not_found("pipeline", name, known.iter().map(|served| served.process().name()))
         })
@@ -59,54 +56,36 @@ impl Server {
             Refusal::bad_request(format_args!("send a JSON object with `name` and `definition`: {cause}"))
         })?;
         self.check_is_changeable(&name)?;
-        let stored = Stored::new(name, definition, trust == Trust::Token);
-        let mut answer = json!({ "name": stored.name, "timestamp": stored.timestamp, "url": url_of(&stored.name, headers) });
-        let mut shelf = self.shelf.lock();
-        let catalogue = self.registry.catalogue(&self.environment.host);
-        let mut deployer = Deployer::new(&self.configuration, &catalogue);
-        (deployer.awaits_classes, deployer.other_names) = (true, shelf.names());
-        deployer.other_names.push(stored.name.clone());
-        let process = deployer
-            .deploy_text(&stored.name, &stored.definition)
-            .ok_or_else(|| not_deployed(&deployer.diagnostics))?;
-        if let Err(cause) = shelf.put(stored) {
-            process.close();
-            return Err(Refusal::internal(cause));
-        }
-        deployer.diagnostics.iter().for_each(messages::diagnostic);
-        self.service.install(vec![process]);
-        if !deployer.diagnostics.is_empty() {
-            answer["diagnostics"] = deployer.diagnostics.iter().map(check::to_json).collect();
+        let deploy = |deployer: &mut millrace_engine::Deployer<'_>| {
+            Vec::from_iter(deployer.deploy_pipeline(&name, &definition))
+        };
+        let diagnostics = self.deploy(None, trust, "invalidPipeline", deploy)?.1.all;
+        let timestamp = self.service.deployed(&name)?.map(|deployed| time(deployed.time));
+        let mut answer = json!({ "name": name, "timestamp": timestamp, "url": url_of(&name, headers) });
+        if !diagnostics.is_empty() {
+            answer["diagnostics"] = diagnostics.into();
         }
         Ok((StatusCode::CREATED, routes::json(answer.to_string())).into_response())
     }
 
     fn remove_pipeline(&self, name: &str) -> Outcome {
         self.check_is_changeable(name)?;
-        let mut shelf = self.shelf.lock();
-        if shelf.remove(name).map_err(Refusal::internal)? {
-            self.service.remove(name);
-        }
+        self.retire(name)?;
         Ok(StatusCode::OK.into_response())
     }
 
-    async fn change(self: &Arc<Self>, change: impl FnOnce(&Self) -> Outcome + Send + 'static) -> Outcome {
-        let server = Arc::clone(self);
-        self.admission
-            .run(CHANGES, self.configuration.timeout(), move |sender| drop(sender.send(change(&server))))
-            .await?
+    /// A stored pipeline is shown even if it no longer deploys, so that it can be repaired.
+    fn show_pipeline(&self, name: &str) -> Outcome {
+        let body = match self.service.deployed(name)?.filter(|_| !self.is_predefined(name)) {
+            Some(Deployed { definition, time: stored }) => {
+                json!({ "name": name, "definition": definition.text(), "timestamp": time(stored) })
+            }
+            None => {
+                json!({ "name": name, "definition": self.pipeline(name)?.process().definition().text(), "readOnly": true })
+            }
+        };
+        Ok(routes::json(body.to_string()))
     }
-}
-
-fn not_deployed(diagnostics: &[Diagnostic]) -> Refusal {
-    let errors: Vec<_> =
-        diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).map(ToString::to_string).collect();
-    let refusal = Refusal::new(
-        StatusCode::BAD_REQUEST,
-        "invalidPipeline",
-        format_args!("the pipeline was not deployed\n{}", errors.join("\n")),
-    );
-    refusal.with("diagnostics", diagnostics.iter().map(check::to_json).collect())
 }
 
 fn url_of(name: &str, headers: &HeaderMap) -> String {
@@ -118,17 +97,8 @@ pub async fn list(State(server): State<Arc<Server>>, headers: HeaderMap) -> Resp
     routes::json(json!({ "pipelines": Vec::from_iter(server.pipelines().map(entry)) }).to_string())
 }
 
-/// A stored pipeline is shown even if it no longer deploys, so that it can be repaired.
 pub async fn show(State(server): State<Arc<Server>>, Named(name): Named<String>) -> Outcome {
-    let body = match server.shelf.get(&name).filter(|_| !server.is_predefined(&name)) {
-        Some(stored) => {
-            json!({ "name": name, "definition": stored.definition, "timestamp": stored.timestamp })
-        }
-        None => {
-            json!({ "name": name, "definition": server.pipeline(&name)?.process().definition(), "readOnly": true })
-        }
-    };
-    Ok(routes::json(body.to_string()))
+    server.manage(move |server| server.show_pipeline(&name)).await
 }
 
 pub async fn store(State(server): State<Arc<Server>>, request: Request) -> Outcome {
@@ -136,11 +106,11 @@ pub async fn store(State(server): State<Arc<Server>>, request: Request) -> Outco
     let (head, body) = request.into_parts();
     check_is_utf8(text_of(&head.headers, header::CONTENT_TYPE))?;
     let mut received = Received::whole(&server, &head.headers, body).await?;
-    server.change(move |server| server.add_pipeline(&received.take_text()?, trust, &head.headers)).await
+    server.manage(move |server| server.add_pipeline(&received.take_text()?, trust, &head.headers)).await
 }
 
 pub async fn delete(State(server): State<Arc<Server>>, Named(name): Named<String>) -> Outcome {
-    server.change(move |server| server.remove_pipeline(&name)).await
+    server.manage(move |server| server.remove_pipeline(&name)).await
 }
 
 pub async fn process(
@@ -149,11 +119,14 @@ pub async fn process(
     request: Request,
 ) -> Outcome {
     let served = server.pipeline(&name)?;
-    let address = served.pipeline_address().cloned().unwrap_or_default();
+    let heading = served.pipeline_heading().cloned().ok_or_else(|| Refusal::internal("it is no pipeline"))?;
+    let key = idempotency_key(request.headers())?;
     let mut posted = Posted::read(&server, request).await?;
     let (size, (form, attachments), _memory) =
         (posted.size(), posted.wishes(), posted.received.take_memory());
-    let decode = move || Ok((address, Parcel::of_records(vec![posted.take_record(&name)?])));
+    let own_key = key.clone();
+    let decode =
+        move || Ok((heading, Parcel::of_records(vec![posted.take_record(&name, own_key.as_deref())?])));
     let encode = move |reply| records::respond(reply, form, attachments);
-    server.admission.send(&served, size, decode, encode).await.map_err(records::as_smila)
+    server.admission.send(&served, size, key, decode, encode).await.map_err(records::as_smila)
 }

@@ -61,7 +61,8 @@ impl Posted {
     }
 
     pub fn size(&self) -> usize {
-        self.received.bytes.len()
+        let attached = self.attachments.iter().map(|(_, content)| content.size().unwrap_or(u64::MAX));
+        attached.fold(self.received.bytes.len() as u64, u64::saturating_add).try_into().unwrap_or(usize::MAX)
     }
 
     /// What the query asks of the answer.
@@ -70,8 +71,9 @@ impl Posted {
         (if has_option(query, ALL) { Form::List } else { Form::First }, wanted_attachments(query))
     }
 
-    /// Without a body, the query is the record. One without an ID gets one that begins with `owner`.
-    pub fn take_record(&mut self, owner: &str) -> Result<Record, Refusal> {
+    /// Without a body, the query is the record. One without an ID gets one that begins with `owner`, and
+    /// that is the same for the same idempotency key.
+    pub fn take_record(&mut self, owner: &str, key: Option<&str>) -> Result<Record, Refusal> {
         let text = self.received.take_text()?;
         let mut record = match text.trim() {
             "" => from_query(self.query.as_deref().unwrap_or_default()),
@@ -86,7 +88,8 @@ impl Posted {
             return Err(Refusal::bad_request("Cannot process an empty record."));
         }
         if record.id().is_none() {
-            record.set(Record::ID, format!("{owner}-{}", uuid::Uuid::new_v4()));
+            let own = key.map_or_else(|| uuid::Uuid::new_v4().to_string(), Into::into);
+            record.set(Record::ID, format!("{owner}-{own}"));
         }
         Ok(record)
     }
@@ -140,7 +143,7 @@ pub fn to_value(records: &[Record], attachments: Attachments) -> Result<Value, R
 }
 
 /// Only a list has room to tell of a failure beside the results.
-pub fn respond(Reply { parcel, failures }: Reply, form: Form, attachments: Attachments) -> Outcome {
+pub fn respond(Reply { parcel, failures, .. }: Reply, form: Form, attachments: Attachments) -> Outcome {
     let records = parcel.into_records();
     let body = match (&records[..], failures.first(), form) {
         ([], Some(failure), _) | (_, Some(failure), Form::First) => return Err(failure.fault.clone().into()),

@@ -31,7 +31,7 @@ fn each_message_finds_its_own_instance() {
                     reserve(server, &name, seats).status(200);
                     reserve(server, &name, 1).refuses(409, "eventUnknown").says(&name);
                     assert_eq!(pay(server, &name).json()["ticket"], format!("{seats} seats for {name}"));
-                    pay(server, &name).refuses(404, "instanceNotFound");
+                    pay(server, &name).refuses(409, "eventUnknown").says("completed");
                 }
             });
         }
@@ -50,7 +50,7 @@ fn an_early_request_waits_and_is_given_back_if_its_turn_never_comes() {
     reserve(&server, "a", 2).status(200);
     pay(&server, "a").status(200);
     reserve(&server, "b", 1).status(200);
-    pay(&server, "b").refuses(404, "instanceNotFound");
+    pay(&server, "b").refuses(409, "eventUnknown").says("exited");
 }
 
 #[test]
@@ -66,8 +66,10 @@ fn a_request_that_times_out_is_withdrawn_and_the_instance_goes_on() {
 }
 
 #[test]
-fn instances_are_limited() {
-    let server = Server::start(tickets().write("config/millrace.toml", "limits.instances = 1"));
+fn instances_in_memory_are_limited() {
+    let folder = tickets();
+    folder.write("config/deploy.xml", deploy_xml("Tickets", "<in-memory>true</in-memory>"));
+    let server = Server::start(folder.write("config/millrace.toml", "limits.instances = 1"));
     reserve(&server, "a", 1).status(200);
     reserve(&server, "b", 1).refuses(429, "busy").says("limits.instances");
     pay(&server, "a").status(200);
@@ -95,7 +97,7 @@ fn the_caller_has_its_answer_while_the_process_works_on() {
     let server = serve(&[("P", &(reply("request") + &hang() + &probe("fail", "") + "<exit/>"))]);
     server.process("P", &json!({"_recordid": "r"})).status(200);
     server.logs("hanging").folder.write("go", "");
-    server.logs("P: an instance ended in the fault pipeletError");
+    server.logs("P: the instance 1 ended in the fault pipeletError");
 }
 
 #[test]

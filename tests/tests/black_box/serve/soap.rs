@@ -79,7 +79,7 @@ fn a_fault_has_its_name_and_its_data() {
 fn a_one_way_message_is_accepted_and_its_fault_is_logged() {
     let server = echo::server();
     assert_eq!(server.post("/echo", envelope(SOAP_11, "<e:tell/>")).status(202).body, "");
-    server.logs("Echo: an instance ended in the fault told");
+    server.logs("Echo: the instance 1 ended in the fault told");
 }
 
 #[test]

@@ -1,0 +1,166 @@
+//! Calls that leave an instance: to a pipelet, to a partner, or to another process here.
+
+use std::collections::HashSet;
+use std::sync::{Arc, mpsc};
+
+use jiff::Timestamp;
+
+use super::conversation::Invoke;
+use super::hall::Hall;
+use super::mail::Sending;
+use super::resident::Resident;
+use super::seating::PAUSE;
+use super::turn::{Input, Outcome};
+use super::{Reply, Service, later};
+use crate::interpreter::Ticket;
+use crate::pipeline::call::Loan;
+use crate::{Fault, Parcel, PartnerCall, Partners};
+
+/// The calls of one instance that have begun. A crash forgets them, and so they are made again.
+#[derive(Default)]
+pub(super) struct UnderWay {
+    invokes: HashSet<Ticket>,
+    /// A pipelet has its records, so it stands still.
+    pub(super) is_lending: bool,
+    /// A partner was busy, and no invoke begins before then.
+    pub(super) rests_until: Option<Timestamp>,
+}
+
+impl UnderWay {
+    pub(super) fn is_empty(&self) -> bool {
+        self.invokes.is_empty() && !self.is_lending
+    }
+
+    /// The call is over.
+    pub(super) fn note(&mut self, outcome: &Outcome) {
+        match outcome {
+            Outcome::Partner(ticket, _) => _ = self.invokes.remove(ticket),
+            Outcome::Pipelet(..) => self.is_lending = false,
+        }
+    }
+
+    /// Takes a [`note`](Self::note) back.
+    pub(super) fn forget(&mut self, outcome: &Outcome) {
+        match outcome {
+            Outcome::Partner(ticket, _) => _ = self.invokes.insert(*ticket),
+            Outcome::Pipelet(..) => self.is_lending = true,
+        }
+    }
+
+    pub(super) fn rest(&mut self, now: Timestamp) {
+        self.rests_until = Some(later(now, PAUSE));
+    }
+}
+
+impl Hall {
+    /// Whether an instance may start more work.
+    pub(super) fn may_begin(&self, resident: &Resident) -> bool {
+        resident.is_active() && !(resident.version.is_durable() && self.service.is_stopping())
+    }
+
+    pub(super) fn begin_calls(self: &Arc<Self>, resident: &mut Resident, under_way: &mut UnderWay) {
+        under_way.rests_until.take_if(|until| *until <= self.now());
+        if !self.may_begin(resident) {
+            return;
+        }
+        for (ticket, invoke) in
+            resident.conversation.invokes.iter().filter(|_| under_way.rests_until.is_none())
+        {
+            if under_way.invokes.insert(*ticket) {
+                self.invoke(resident, *ticket, invoke);
+            }
+        }
+        if !under_way.is_lending {
+            under_way.is_lending = self.call_pipelet(resident);
+        }
+    }
+
+    fn invoke(self: &Arc<Self>, Resident { version, row, .. }: &Resident, ticket: Ticket, invoke: &Invoke) {
+        let call = PartnerCall {
+            caller: Arc::clone(&version.process),
+            endpoint: invoke.endpoint,
+            reassigned: invoke.address.clone(),
+            parcel: invoke.parcel.clone(),
+            time_left: version.process.timeout,
+            idempotency_key: version
+                .is_durable()
+                .then(|| uuid::Uuid::from_u128(invoke.key).to_string().into()),
+        };
+        let (hall, service, id) = (Arc::clone(self), Arc::clone(&self.service), row.id);
+        let answered = move |answer| {
+            hall.with(|table| table.post(id, Some(Input::Result(Outcome::Partner(ticket, answer)))))
+        };
+        self.callers.spawn(move || service.invoke(call, answered));
+    }
+
+    /// Begins the first call that is due, with the whole of `pipeline.timeout`. Tells whether there was one.
+    fn call_pipelet(self: &Arc<Self>, Resident { conversation, version, row, .. }: &mut Resident) -> bool {
+        let Some(&(ticket, activity, ref records)) = conversation.pipelet_calls.front() else { return false };
+        let (mut loan, version, id) =
+            (Loan::copy_of(records, &mut conversation.board), Arc::clone(version), row.id);
+        self.spawn(move |hall| {
+            let process = &version.process;
+            let pipelet = process.pipelet(activity).ok_or_else(|| process.missing_pipelet(activity));
+            let outcome = pipelet.and_then(|pipelet| {
+                loan.process_alone(&pipelet.instance, process.timeout)?;
+                // The call is about to be stored as done, so what the pipelet only buffered would be lost in a crash.
+                let flushed = if version.is_durable() { pipelet.instance.flush() } else { Ok(()) };
+                flushed.map(|()| loan).map_err(Fault::pipelet)
+            });
+            if hall.with(|table| table.enqueue(id, Some(Input::Result(Outcome::Pipelet(ticket, outcome))))) {
+                hall.turn(id);
+            }
+        });
+        true
+    }
+}
+
+impl Service {
+    /// Carries an `invoke` out. It blocks, but not while a process here waits.
+    fn invoke(&self, call: PartnerCall, then: impl FnOnce(Result<Parcel, Fault>) + Send + 'static) {
+        let callee = call.caller.partner(call.endpoint).and_then(|partner| partner.process.as_ref());
+        let Some(callee) = callee.filter(|_| call.reassigned.is_none()) else {
+            return then(self.partners.call(call));
+        };
+        let found = self
+            .find(&callee.name)
+            .and_then(|served| Some((served.heading_for(call.operation(), callee)?, served)));
+        let Some((heading, served)) = found else {
+            return then(Err(Fault::partner_failure(format_args!(
+                "the process `{}` is not deployed",
+                callee.name
+            ))));
+        };
+        let (caller, endpoint) = (call.caller, call.endpoint);
+        let whole = move |Reply { parcel, failures, author }| {
+            let signature = &caller.program.operation(endpoint).signature;
+            match failures.into_iter().next() {
+                // The caller would go on without the records that failed, and nobody would miss them.
+                Some(failure) => Err(failure.fault),
+                None if author
+                    .is_none_or(|author| author.reply_to(&signature.name) == signature.output.as_ref()) =>
+                {
+                    Ok(parcel)
+                }
+                None => {
+                    Err(Fault::partner_failure("the version of the process that replied has another message"))
+                }
+            }
+        };
+        // A process in memory leaves nothing that a second call could meet.
+        let idempotency_key = call.idempotency_key.filter(|_| served.keeps_instances());
+        let sending = Sending { heading, parcel: call.parcel, patience: call.time_left, idempotency_key };
+        served.send(sending, Box::new(move |answer| then(answer.and_then(whole))));
+    }
+}
+
+/// The way out of a pipeline call, which may lead to another process here.
+pub(super) struct ThroughService(pub(super) Arc<Service>);
+
+impl Partners for ThroughService {
+    fn call(&self, call: PartnerCall) -> Result<Parcel, Fault> {
+        let (sender, answer) = mpsc::channel();
+        self.0.invoke(call, move |outcome| drop(sender.send(outcome)));
+        answer.recv().unwrap_or_else(|_| Err(Fault::partner_failure("the server is stopping")))
+    }
+}
