@@ -204,7 +204,7 @@ impl Configuration {
     }
 
     /// Whether `deploy.xml` says that the process takes no messages.
-    pub fn is_inactive(&self, name: &str) -> bool {
+    pub(crate) fn is_inactive(&self, name: &str) -> bool {
         let mut entries = self.units.iter().filter_map(|unit| unit.descriptor.entry(name)).peekable();
         entries.peek().is_some() && entries.all(|entry| !entry.takes_messages)
     }

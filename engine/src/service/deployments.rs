@@ -10,7 +10,11 @@ use super::hall::Hall;
 use super::version::{Roster, Version};
 use super::{Served, Service};
 use crate::store::{Choice, Digest, InstanceState, Stored, VersionId, VersionRow, Write, encode};
-use crate::{Definition, Process, lock};
+use crate::{Configuration, Definition, Process, lock};
+
+const UNFINISHED: [InstanceState; 2] = [InstanceState::Running, InstanceState::Suspended];
+/// It stands for a process of the configuration that is broken, inactive or retired.
+const WITHHELD: Digest = [0; 32];
 
 #[derive(Default)]
 pub(super) struct Books {
@@ -48,13 +52,14 @@ impl Service {
     /// all stored instances. `restore` deploys a stored definition.
     pub fn open(
         self: &Arc<Self>,
+        configuration: &Configuration,
         configured: Vec<Process>,
-        is_inactive: impl Fn(&str) -> bool,
         mut restore: impl FnMut(&Definition) -> Option<Process>,
     ) -> Stored<()> {
         let (mut books, mut writes) = (lock(&self.books), Vec::new());
         books.versions = self.store.versions()?;
         books.choices = self.store.choices()?.into_iter().map(|it| (it.process.to_string(), it)).collect();
+        books.configured = configuration.names().map(|name| (name.into(), WITHHELD)).collect();
         let mut ready = HashMap::new();
         for process in configured {
             let (name, digest) = (process.name().to_owned(), digest_of(&process));
@@ -77,10 +82,14 @@ impl Service {
         if !writes.is_empty() {
             self.store.write(writes)?;
         }
-        let names =
-            books.versions.iter().map(|row| row.process.to_string()).chain(books.configured.keys().cloned());
+        let names = books
+            .versions
+            .iter()
+            .map(|row| row.process.to_string())
+            .chain(ready.values().map(|process| process.name().to_owned()));
         for name in BTreeSet::from_iter(names) {
-            books.closed.extend(is_inactive(&name).then(|| name.clone()));
+            let is_closed = configuration.is_inactive(&name) && books.choice_in_force(&name).is_none();
+            books.closed.extend(is_closed.then(|| name.clone()));
             let roster = self.muster(&books, &name, &mut ready, &mut restore)?;
             books.hall(self, &name).install(roster);
         }
@@ -289,8 +298,6 @@ impl Service {
     }
 }
 
-const UNFINISHED: [InstanceState; 2] = [InstanceState::Running, InstanceState::Suspended];
-
 fn digest_of(process: &Process) -> Digest {
     Sha256::digest(encode(process.definition())).into()
 }
@@ -316,7 +323,7 @@ impl Books {
             Some(choice) => {
                 self.versions.iter().find(|row| Some(row.id) == choice.version).map(|row| row.digest)
             }
-            None => self.configured.get(name).copied(),
+            None => self.configured.get(name).copied().filter(|digest| *digest != WITHHELD),
         }
     }
 }

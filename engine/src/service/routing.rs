@@ -86,7 +86,9 @@ impl Hall {
         {
             return Ok(Way::To(id, Offer::Keyless));
         }
-        start(&roster, &reading, &holders).ok_or_else(|| rejection(&reading, &holders))
+        let outdated = || outdated(&roster, mail).filter(|_| holders.is_empty() && reading.current.is_none());
+        start(&roster, &reading, &holders)
+            .ok_or_else(|| outdated().unwrap_or_else(|| rejection(&reading, &holders)))
     }
 
     pub(super) fn holder(&self, key: &KeyRow, roster: &Roster) -> Stored<Option<Holder>> {
@@ -152,4 +154,15 @@ fn rejection(reading: &Reading, holders: &[(&KeyRow, Holder)]) -> Fault {
     let ending = fault.as_ref().map(|fault| format!(" with {fault}")).unwrap_or_default();
     let condition = format!("; its state is {}{ending}", state.name());
     unknown_event(&format!("the instance {id}"), &[(*key).clone()], &condition)
+}
+
+/// The fault for a message that only an older version could read, if the current one has its operation too.
+fn outdated(roster: &Roster, mail: &Mail) -> Option<Fault> {
+    let (_, heading) =
+        roster.current.as_ref()?.headings.iter().find(|(_, it)| it.operation == mail.heading.operation)?;
+    let parts = Vec::from_iter(heading.parts.iter().map(|(name, _)| format!("`{name}`"))).join(", ");
+    let cause = format_args!(
+        "no instance of an older version takes this message, and the current one has the parts {parts}"
+    );
+    Some(Fault::engine("badRequest", cause))
 }

@@ -154,8 +154,7 @@ fn deploy(
     let mut deployer = Deployer::new(configuration, &catalogue);
     (deployer.awaits_classes, deployer.others) = (true, service.stored_deployments()?);
     let configured = deployer.deploy_all();
-    let opened =
-        service.open(configured, |name| configuration.is_inactive(name), |stored| deployer.restore(stored));
+    let opened = service.open(configuration, configured, |stored| deployer.restore(stored));
     let diagnostics = || configuration.diagnostics().iter().chain(&deployer.diagnostics);
     diagnostics().for_each(messages::diagnostic);
     opened?;

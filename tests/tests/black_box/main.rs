@@ -13,6 +13,7 @@ mod deployment_errors;
 mod determinism;
 mod docs;
 mod documents;
+mod durable;
 mod failures;
 mod output;
 mod partners;

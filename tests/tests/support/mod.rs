@@ -6,6 +6,7 @@ pub mod build;
 pub mod echo;
 pub mod partner;
 pub mod server;
+pub mod tally;
 
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};

@@ -46,6 +46,23 @@ impl Server {
         server
     }
 
+    /// Kills it without warning, and starts it again.
+    pub fn restart(self) -> Self {
+        let folder = self.folder.clone();
+        drop(self);
+        Self::start(&folder)
+    }
+
+    /// Asks again and again, until the answer is as wanted.
+    #[track_caller]
+    pub fn until(&self, path: &str, is_wanted: impl Fn(&Value) -> bool) {
+        let start = std::time::Instant::now();
+        while !is_wanted(&self.get(path).json()) {
+            assert!(start.elapsed() < PATIENCE, "{}", self.get(path).body);
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+
     pub fn log(&self) -> String {
         self.log.0.lock().unwrap().clone()
     }
@@ -84,7 +101,7 @@ impl Server {
         Answer {
             status: head.status.as_u16(),
             content_type,
-            body: body.with_config().read_to_string().unwrap(),
+            body: body.with_config().limit(u64::MAX).read_to_string().unwrap(),
         }
     }
 

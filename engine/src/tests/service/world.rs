@@ -415,7 +415,7 @@ fn start(
         "{}",
         String::from_iter(deployer.diagnostics.iter().map(ToString::to_string))
     );
-    service.open(processes, |_| false, |stored| deployer.restore(stored)).unwrap();
+    service.open(&configuration, processes, |stored| deployer.restore(stored)).unwrap();
     (life, pauses, service)
 }
 

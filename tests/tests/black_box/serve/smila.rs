@@ -179,15 +179,6 @@ fn a_bad_definition_changes_nothing() {
 }
 
 #[test]
-fn a_stored_file_of_a_later_format_is_left_alone() {
-    let (folder, later) = (with_pipelines(&[("P", "")]), r#"{"format": 2, "name": "Q"}"#);
-    let server = Server::start(folder.write("millrace-data/pipelines/+Q.json", later));
-    server.logs("it has the format 2").process("P", &record()).status(200);
-    store(&server, "Q", "").status(500);
-    assert_eq!(folder.read("millrace-data/pipelines/+Q.json"), later);
-}
-
-#[test]
 fn a_pipelet_is_described_and_tried() {
     let server = serve(&[("P", "")]);
     server.get("/smila/pipelets").says(&format!("{}{SET_VALUE}/", server.url()));

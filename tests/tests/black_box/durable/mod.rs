@@ -1,0 +1,8 @@
+//! Conversations that are stored, and outlive their server.
+
+mod correlation;
+mod management;
+mod messages;
+mod recovery;
+mod store;
+mod versions;
