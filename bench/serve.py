@@ -90,8 +90,11 @@ def main() -> None:
     options = parser.parse_args()
 
     binary = os.environ.get("MILLRACE", str(BENCH.parent / "target/release/millrace"))
-    command = [binary, "serve", "--config", str(BENCH), "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    command = [os.path.abspath(binary), "serve", "--config", str(BENCH.resolve()), "--listen", "127.0.0.1:0"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server,
+    ):
         try:
             base = next(line for line in server.stderr or [] if line.startswith("serving")).split()[-1]
             chosen = loads(options.size)

@@ -47,6 +47,7 @@ fn commands_print_what_the_docs_show() {
                         .program("sh")
                         .args(["-c", &command])
                         .env("PATH", &path)
+                        .envs(server.iter().map(|server| ("MILLRACE_SERVER", server.url())))
                         .env("NO_PROXY", "127.0.0.1"),
                     b"",
                 );
@@ -91,7 +92,9 @@ fn the_settings_in_the_docs_are_accepted() {
     let page = fs::read_to_string(repository().join("docs/serve.md")).unwrap();
     let folder = with_examples();
     folder.write("examples/millrace.toml", blocks(&page, "toml").next().unwrap());
-    folder.millrace(&["check", "examples"]).status(0);
+    let page = fs::read_to_string(repository().join("docs/deployments.md")).unwrap();
+    folder.write("examples/orders/deploy.xml", blocks(&page, "xml").next().unwrap());
+    folder.millrace(&["check", "examples"]).status(0).says("0 warnings");
 }
 
 /// The crate in the plugin guide builds outside the workspace, loads and runs.
