@@ -1,5 +1,6 @@
 //! Kills the real host again and again under load. It has a binary to itself, so that no other test's
 //! server can get a port that its clients still call.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod support;
 

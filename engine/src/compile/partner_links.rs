@@ -68,7 +68,13 @@ impl<'a> Compiler<'a> {
         };
         let properties =
             element.required("properties").and_then(|names| names.split_whitespace().map(property).collect());
-        let properties = self.attempt(properties);
+        let mut properties: Option<Vec<(millrace_xml::QName, _)>> = self.attempt(properties);
+        // So that a version which lists them in another order has the same keys.
+        properties.iter_mut().for_each(|all| {
+            all.sort_by(|(one, _), (other, _)| {
+                (&one.local, &one.namespace).cmp(&(&other.local, &other.namespace))
+            })
+        });
         if self.innermost().sets.iter().any(|set| set.name == name) {
             return Err(element.mistake(Violation::DuplicateCorrelationSet(name.into())));
         }

@@ -162,7 +162,12 @@ impl Binder<'_> {
         let invokes = |kind: &Kind| matches!(kind, Kind::Invoke(invoke) if partner.takes(program.operation(invoke.endpoint)));
         let invoke = program.activities.iter().find(|activity| invokes(&activity.kind));
         let binding = self.located.binding(&link.name, Role::Partner);
-        partner.process = invoke.and_then(|_| self.callee(&link.name, binding));
+        if let Some(invoke) = invoke {
+            partner.process = self.callee(&link.name, binding).map_err(|problem| {
+                self.diagnostics.extend(self.configuration.unreadable_files());
+                program.source.report(invoke.offset, problem)
+            })?;
+        }
         partner.port = match self.ports_for(program, link, Role::Partner, ports) {
             Ok(ports) => ports.first().copied().cloned(),
             Err(error) if invoke.is_some() && partner.process.is_none() => return Err(error),
@@ -183,12 +188,13 @@ impl Binder<'_> {
         }
     }
 
-    fn callee(&self, link: &str, binding: Option<&Binding>) -> Option<Callee> {
+    /// A process that is merely broken must not make the link lead to a SOAP port instead.
+    fn callee(&self, link: &str, binding: Option<&Binding>) -> Result<Option<Callee>, Problem> {
         if let Some(known) = self.callees {
-            return known.get(link).cloned();
+            return Ok(known.get(link).cloned());
         }
         if binding.is_some_and(|binding| !binding.is_direct) {
-            return None;
+            return Ok(None);
         }
         let provider = binding.and_then(|binding| {
             let elsewhere =
@@ -197,8 +203,13 @@ impl Binder<'_> {
         });
         let is_by_name = binding.is_none_or(|binding| binding.service.namespace == PROC);
         let named = binding.map_or(link, |binding| &binding.service.local);
-        let callee = provider.or(is_by_name.then(|| Callee { name: named.into(), links: Vec::new() }))?;
-        self.names().any(|name| name == callee.name).then_some(callee)
+        match provider.or(is_by_name.then(|| Callee { name: named.into(), links: Vec::new() })) {
+            Some(callee) if self.names().all(|name| name != callee.name) => {
+                let hidden = self.configuration.hiding_place(&callee.name);
+                hidden.map_or(Ok(None), |file| Err(Problem::BrokenPartner(callee.name, file.into())))
+            }
+            found => Ok(found),
+        }
     }
 
     /// Those of the processes that can be invoked.

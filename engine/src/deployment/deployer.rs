@@ -17,8 +17,8 @@ use crate::{Diagnostic, Partners, Pipeline, Problem, Program};
 const DOCUMENT_EXTENSIONS: [&str; 4] = ["xml", "xsd", "xsl", "xslt"];
 
 pub struct Deployer<'a> {
-    configuration: &'a Configuration,
-    catalogue: &'a dyn Catalogue,
+    pub(super) configuration: &'a Configuration,
+    pub(super) catalogue: &'a dyn Catalogue,
     /// All that it has found. Each process's are in the order of their files and lines.
     pub diagnostics: Vec<Diagnostic>,
     /// Processes that are in no file of the configuration, and may be invoked too.
@@ -39,7 +39,7 @@ impl<'a> Deployer<'a> {
     pub fn check_all(&mut self) -> usize {
         let all = self.configuration.all_processes(&mut self.diagnostics);
         self.check_together(&all);
-        all.len() + self.configuration.unreadable_files().count()
+        all.len() + self.configuration.unreadable_paths().count()
     }
 
     /// Checks the process in a file, with those that it calls. Gives their number.
@@ -54,79 +54,6 @@ impl<'a> Deployer<'a> {
         all.retain(Located::is_active);
         let sound = self.check_together(&all).into_iter().filter(|(_, is_sound)| *is_sound);
         sound.filter_map(|(process, _)| self.configure(process)).collect()
-    }
-
-    /// Deploys a pipeline that is in no file. It may import what lies beside the configuration's own.
-    pub fn deploy_pipeline(&mut self, name: &str, text: &str) -> Option<Process> {
-        let (located, process) = self.check_text(&self.place_for(name), text, None)?;
-        let refusal = match process.pipeline_address() {
-            _ if process.name() != name => Problem::OtherName(process.name().into(), name.into()),
-            None => Problem::NotAPipeline,
-            Some(_) if process.program.converses => Problem::PostedConversation,
-            Some(_) => return self.configure(process),
-        };
-        self.diagnostics.push(located.report(refusal));
-        None
-    }
-
-    /// Deploys a process that is in no file. If it is among the [others](Self::others), it takes over
-    /// that one's imports and settings.
-    pub fn deploy_text(&mut self, text: &str) -> Option<Process> {
-        let path = self.place_for("a process");
-        let name = self.attempt(self.configuration.process_from_text(&path, text))?.process.name;
-        let (_, process) = match self.others.iter().find(|other| other.name == name).cloned() {
-            None => self.check_text(&self.place_for(&name), text, None)?,
-            Some(earlier) => {
-                let callees = self.others.clone();
-                return self.within(&earlier, &self.configuration.files, |inner, path| {
-                    inner.others = callees;
-                    let (_, process) = inner.check_text(path, text, None)?;
-                    inner.configure(process)
-                });
-            }
-        };
-        self.configure(process)
-    }
-
-    /// Deploys a process again, from nothing but its definition.
-    pub fn restore(&mut self, definition: &Definition) -> Option<Process> {
-        self.within(definition, &Files::default(), |inner, path| {
-            let (located, process) = inner.check_text(path, &definition.text, Some(&definition.callees))?;
-            let is_alike = process.definition.layout == definition.layout;
-            inner.attempt(is_alike.then_some(()).ok_or_else(|| located.report(Problem::OtherLayout)))?;
-            inner.configure(process)
-        })
-    }
-
-    /// Lets `deploy` work with the files and settings of a definition. It gets the path of the process.
-    fn within(
-        &mut self,
-        definition: &Definition,
-        files: &Files,
-        deploy: impl FnOnce(&mut Deployer<'_>, &Path) -> Option<Process>,
-    ) -> Option<Process> {
-        let configuration = definition.surroundings(files);
-        let mut inner =
-            Deployer { awaits_classes: self.awaits_classes, ..Deployer::new(&configuration, self.catalogue) };
-        let process = deploy(&mut inner, &files.path_of(&definition.file));
-        self.diagnostics.append(&mut inner.diagnostics);
-        process
-    }
-
-    fn place_for(&self, name: &str) -> std::path::PathBuf {
-        self.configuration.first_unit().folder.join(format!("(posted as {})", name.replace(['/', '\\'], "_")))
-    }
-
-    /// `None` if it has an error.
-    fn check_text(
-        &mut self,
-        path: &Path,
-        text: &str,
-        callees: Option<&BTreeMap<String, Callee>>,
-    ) -> Option<(Located<'a>, Process)> {
-        let located = self.attempt(self.configuration.process_from_text(path, text))?;
-        let (process, _) = self.check(&located, callees).filter(|(_, is_sound)| *is_sound)?;
-        Some((located, process))
     }
 
     /// Deploys the pipeline in a file, with the processes that it calls.
@@ -197,7 +124,7 @@ impl<'a> Deployer<'a> {
         checked.into_iter().zip(fit).map(|((process, is_sound), fits)| (process, is_sound && fits)).collect()
     }
 
-    fn check(
+    pub(super) fn check(
         &mut self,
         located: &Located<'a>,
         callees: Option<&BTreeMap<String, Callee>>,
@@ -274,7 +201,7 @@ impl<'a> Deployer<'a> {
         self.diagnostics.len() == known
     }
 
-    fn configure(&mut self, mut process: Process) -> Option<Process> {
+    pub(super) fn configure(&mut self, mut process: Process) -> Option<Process> {
         let known = self.diagnostics.len();
         let pipelets = process.program.activities.iter().map(|activity| {
             let Kind::Pipelet(call) = &activity.kind else { return None };
@@ -291,7 +218,7 @@ impl<'a> Deployer<'a> {
         Some(process)
     }
 
-    fn attempt<T>(&mut self, outcome: Result<T, Diagnostic>) -> Option<T> {
+    pub(super) fn attempt<T>(&mut self, outcome: Result<T, Diagnostic>) -> Option<T> {
         outcome.map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()
     }
 }
@@ -301,37 +228,5 @@ fn keep_documents(program: &Program, located: &Located<'_>, files: &Files) {
     for extension in DOCUMENT_EXTENSIONS.iter().filter(|_| program.functions.iter().any(loads)) {
         let found = located.unit.files_named(extension, SEARCH_DEPTH);
         found.iter().filter_map(|file| files.resolve(file, "").ok()).for_each(|file| drop(files.read(&file)));
-    }
-}
-
-/// Knows no class, so that a process is compiled and nothing in it is started.
-struct NoPipelets;
-
-impl Catalogue for NoPipelets {
-    fn manifest(&self, _: &str) -> Option<&pipelet_api::Manifest> {
-        None
-    }
-
-    fn classes(&self) -> Vec<&str> {
-        Vec::new()
-    }
-
-    fn instantiate(
-        &self,
-        class: &str,
-        _: &pipelet_api::Map,
-    ) -> pipelet_api::Result<pipelet_api::abi::PipeletInstance> {
-        Err(pipelet_api::Error::new(format_args!("there is no class `{class}`")))
-    }
-}
-
-impl Definition {
-    /// The process without its pipelets, which is enough to look at its instances.
-    pub(crate) fn compile(&self) -> Result<Process, String> {
-        let configuration = Configuration::default();
-        let mut deployer = Deployer { awaits_classes: true, ..Deployer::new(&configuration, &NoPipelets) };
-        let process = deployer.restore(self);
-        let error = deployer.diagnostics.iter().find(|found| found.is_error());
-        process.ok_or_else(|| error.map(|error| error.problem().to_string()).unwrap_or_default())
     }
 }

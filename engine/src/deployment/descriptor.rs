@@ -1,18 +1,18 @@
 //! Apache ODE's `deploy.xml`: which process provides a service, and which service a partner link calls.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use millrace_xml::{Node, NodeRef, QName};
 use serde::{Deserialize, Serialize};
 
-use super::policy::Policy;
+use super::policy::{Policy, bad_value};
 use super::process::Callee;
 use crate::element::{Element, Mistake, Read, lists};
 use crate::source::Source;
 use crate::{Diagnostic, Port, Problem, Role};
 
-pub(super) const FILE_NAME: &str = "deploy.xml";
+const FILE_NAME: &str = "deploy.xml";
 pub(super) const NAMESPACE: &str = "http://www.apache.org/ode/schemas/dd/2007/03";
 const ELEMENTS: &str = "deploy process active retired in-memory provide invoke service type property cleanup category \
     schedule filter process-events enable-event scope-events mex-interceptor class-name";
@@ -69,12 +69,16 @@ impl Binding {
 }
 
 impl Descriptor {
+    /// In any letter case.
+    pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
+        let is_named =
+            |path: &PathBuf| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME));
+        super::entries(folder).ok()?.into_iter().rfind(|path| is_named(path) && path.is_file())
+    }
+
     /// Empty if the folder has none.
     pub(super) fn in_folder(folder: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
-        let path = folder.join(FILE_NAME);
-        if !path.is_file() {
-            return Ok(Self::default());
-        }
+        let Some(path) = Self::file_in(folder) else { return Ok(Self::default()) };
         let source = Source::read(&path)?;
         let root = source.root();
         for element in root.descendants().filter(|node| node.name().namespace == NAMESPACE) {
@@ -85,6 +89,13 @@ impl Descriptor {
                 ignored @ ("mex-interceptors" | "binding") => {
                     warnings
                         .push(source.report(element.offset(), Problem::IgnoredByDescriptor(ignored.into())));
+                }
+                flag @ ("active" | "retired" | "in-memory")
+                    if boolean(element.text()).is_none() && !element.text().trim().is_empty() =>
+                {
+                    return Err(
+                        bad_value(element, flag, element.text().trim(), "true or false").in_source(&source)
+                    );
                 }
                 unknown if !lists(ELEMENTS, unknown) => {
                     let warning = source.report(element.offset(), Problem::UnknownSetting(unknown.into()));
@@ -121,10 +132,11 @@ impl Descriptor {
         strays.map(|entry| warning(entry).suggesting(&entry.process, names.iter().copied())).collect()
     }
 
-    /// The process that provides what `invoked` names.
-    pub(super) fn provider_of(&self, invoked: &Binding) -> Option<Callee> {
-        let mut active = self.entries.iter().filter(|entry| entry.is_active);
-        active.find_map(|entry| entry.terms.provider_of(invoked, &entry.process))
+    /// The process that provides what `invoked` names, among the active or else the retired ones.
+    pub(super) fn provider_of(&self, invoked: &Binding, is_active: bool) -> Option<Callee> {
+        let mut entries =
+            self.entries.iter().filter(|entry| entry.takes_messages && entry.is_active == is_active);
+        entries.find_map(|entry| entry.terms.provider_of(invoked, &entry.process))
     }
 
     pub(super) fn report(&self, offset: usize, problem: Problem) -> Diagnostic {
@@ -166,9 +178,9 @@ fn read_entry(process: NodeRef<'_>, warnings: &mut Vec<Mistake>) -> Read<Entry> 
 }
 
 fn boolean(text: &str) -> Option<bool> {
-    match text.trim() {
-        "1" => Some(true),
-        "0" => Some(false),
-        word => word.to_ascii_lowercase().parse().ok(),
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" => Some(true),
+        "false" | "0" | "no" => Some(false),
+        _ => None,
     }
 }

@@ -8,6 +8,7 @@ mod folders;
 mod parameters;
 mod policy;
 mod process;
+mod redeploy;
 mod schedule;
 mod settings;
 
@@ -115,9 +116,13 @@ impl Configuration {
 
     fn search(&mut self, folder: &Path, depth: usize) -> Result<(), Diagnostic> {
         if let Some((settings, pipelines)) = Settings::in_folder(folder, &mut self.diagnostics)? {
-            return self.add_unit(&pipelines, settings, 0);
+            return self.add_unit(
+                &pipelines,
+                settings,
+                Descriptor::file_in(&pipelines).map_or(0, |_| SEARCH_DEPTH),
+            );
         }
-        let is_ode_deployment = folder.join(descriptor::FILE_NAME).is_file();
+        let is_ode_deployment = Descriptor::file_in(folder).is_some();
         if is_ode_deployment || !files_named(folder, "bpel", 0)?.is_empty() {
             let settings = Settings::for_pipelines_in(folder, &mut self.diagnostics)?;
             self.add_unit(folder, settings, if is_ode_deployment { SEARCH_DEPTH } else { 0 })?;
@@ -195,7 +200,37 @@ impl Configuration {
     }
 
     fn provider_of(&self, invoked: &Binding, near: &Unit) -> Option<Callee> {
-        std::iter::once(near).chain(&self.units).find_map(|unit| unit.descriptor.provider_of(invoked))
+        let among = |is_active| {
+            std::iter::once(near)
+                .chain(&self.units)
+                .find_map(|unit| unit.descriptor.provider_of(invoked, is_active))
+        };
+        among(true).or_else(|| among(false))
+    }
+
+    /// A file that cannot be read, and that may hold the process of this name.
+    fn hiding_place(&self, name: &str) -> Option<&Path> {
+        let may_hold = |path: &&PathBuf| {
+            let bytes = std::fs::read(path).unwrap_or_default();
+            let text = millrace_xml::decode(&bytes).unwrap_or_default();
+            let head = text.split("partnerLink").next().unwrap_or_default();
+            path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name))
+                || head.split(['"', '\'']).any(|it| it == name)
+        };
+        self.unreadable_paths().find(may_hold).map(PathBuf::as_path)
+    }
+
+    /// The processes that `deploy.xml` marks as inactive or retired, and that have no active version beside them.
+    pub fn withdrawn(&self) -> Vec<String> {
+        let all = || self.units.iter().flat_map(Unit::processes);
+        let is_alone = |located: &Located| {
+            all().all(|other| other.process.name != located.process.name || !other.is_active())
+        };
+        all()
+            .filter(|located| !located.is_active())
+            .filter(is_alone)
+            .map(|located| located.process.name)
+            .collect()
     }
 
     /// The names of its processes, broken ones too.
@@ -211,10 +246,12 @@ impl Configuration {
 
     /// Why files could not be read. Any of them may hold a process that was not found.
     fn unreadable_files(&self) -> impl Iterator<Item = Diagnostic> {
+        self.unreadable_paths().filter_map(|path| ProcessFile::read(path).err())
+    }
+
+    fn unreadable_paths(&self) -> impl Iterator<Item = &PathBuf> {
         let files = self.units.iter().flat_map(|unit| &unit.files);
-        files
-            .filter(|(_, process)| matches!(process.get(), Some(None)))
-            .filter_map(|(path, _)| ProcessFile::read(path).err())
+        files.filter(|(_, process)| matches!(process.get(), Some(None))).map(|(path, _)| path)
     }
 }
 

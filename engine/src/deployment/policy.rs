@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use jiff::{Span, Timestamp};
-use millrace_xml::NodeRef;
+use millrace_xml::{Node, NodeRef};
 use serde::{Deserialize, Serialize};
 
 use super::descriptor::NAMESPACE;
 use super::schedule::Schedule;
 use crate::Problem;
-use crate::element::{Element, Mistake, Read};
+use crate::element::{Element, Mistake, Read, lists};
 use crate::interpreter::{Due, time};
 use crate::names::MILLRACE;
 use crate::program::Initiate;
@@ -38,7 +38,7 @@ enum KeyRetention {
 
 /// What to drop of an instance that has ended. The bits are stored.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Cleanup(pub(crate) u8);
+pub(crate) struct Cleanup(u8);
 
 impl Policy {
     pub(super) fn read(process: NodeRef<'_>, warnings: &mut Vec<Mistake>) -> Read<Self> {
@@ -50,12 +50,10 @@ impl Policy {
             .elements(NAMESPACE, "process-events")
             .any(|events| events.optional("generate") == Some("none"));
         for element in process.elements(NAMESPACE, "cleanup") {
-            let (cleanup, on) = (Cleanup::read(element)?, element.optional("on").unwrap_or("always"));
-            if !matches!(on, "success" | "failure" | "always") {
-                return Err(bad_value(element, "on", on, "success, failure or always"));
-            }
-            policy.on_success.0 |= if on == "failure" { 0 } else { cleanup.0 };
-            policy.on_failure.0 |= if on == "success" { 0 } else { cleanup.0 };
+            expect_only(element, "category", "on")?;
+            let (cleanup, on) = (Cleanup::read(element)?, ending_of(element)?);
+            policy.on_success |= if on == "failure" { Cleanup::default() } else { cleanup };
+            policy.on_failure |= if on == "success" { Cleanup::default() } else { cleanup };
         }
         // Several elements may add up to a whole clean-up.
         if let Some(last) = process.elements(NAMESPACE, "cleanup").last() {
@@ -116,6 +114,14 @@ impl Cleanup {
     pub(crate) const EVENTS: Self = Self(8);
     pub(crate) const ALL: Self = Self(15);
 
+    pub(crate) fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) fn bits(self) -> u8 {
+        self.0
+    }
+
     pub(crate) fn includes(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }
@@ -124,6 +130,7 @@ impl Cleanup {
         let mut categories = cleanup.elements(NAMESPACE, "category").peekable();
         let start = if categories.peek().is_none() { Self::ALL } else { Self::default() };
         categories.try_fold(start, |sum, category| {
+            expect_no_elements(category)?;
             let more = match category.own_text().trim() {
                 "instance" => Self::INSTANCE,
                 "variables" => Self::VARIABLES,
@@ -137,7 +144,7 @@ impl Cleanup {
                     return Err(bad_value(category, "category", other, expected));
                 }
             };
-            Ok(Self(sum.0 | more.0))
+            Ok(sum | more)
         })
     }
 
@@ -146,6 +153,53 @@ impl Cleanup {
             && !(self.includes(Self::VARIABLES) && self.includes(Self::CORRELATIONS));
         if leaves_orphans { Err(element.mistake(Problem::CleanupOrder)) } else { Ok(self) }
     }
+}
+
+impl std::ops::BitOr for Cleanup {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl std::ops::BitOrAssign for Cleanup {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+/// The `on` of a `cleanup`.
+pub(super) fn ending_of(cleanup: NodeRef<'_>) -> Read<&str> {
+    match cleanup.optional("on").unwrap_or("always") {
+        on @ ("success" | "failure" | "always") => Ok(on),
+        other => Err(bad_value(cleanup, "on", other, "success, failure or always")),
+    }
+}
+
+/// Whatever were passed over in a rule for deleting would make it delete more.
+pub(super) fn expect_only(element: NodeRef<'_>, children: &str, attribute: &str) -> Read<()> {
+    let (name, text) = (element.local(), element.own_text());
+    let is_known =
+        |child: &NodeRef<'_>| child.name().namespace == NAMESPACE && lists(children, child.local());
+    if let Some(child) = element.child_elements().find(|child| !is_known(child)) {
+        let stray = child.mistake(Problem::UnexpectedElement(child.local().into(), name.into()));
+        return Err(stray.suggesting(child.local(), children.split(' ')));
+    }
+    match element.attributes().find(|other| other.name().namespace.is_empty() && other.local() != attribute) {
+        Some(other) => Err(element.mistake(Problem::UnexpectedAttribute(name.into(), other.local().into()))),
+        None if text.trim().is_empty() => Ok(()),
+        None => Err(element.mistake(Problem::UnexpectedElement(text.trim().into(), name.into()))),
+    }
+}
+
+pub(super) fn expect_no_elements(element: NodeRef<'_>) -> Read<()> {
+    let stray = |name: &str| Problem::UnexpectedElement(name.into(), element.local().into());
+    element
+        .child_elements()
+        .chain(element.attributes())
+        .next()
+        .map_or(Ok(()), |it| Err(element.mistake(stray(it.local()))))
 }
 
 /// Months and years are those from 1970 on.

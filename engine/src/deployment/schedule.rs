@@ -10,7 +10,7 @@ use millrace_xml::{NodeRef, QName};
 use serde::{Deserialize, Serialize};
 
 use super::descriptor::NAMESPACE;
-use super::policy::{Cleanup, bad_value};
+use super::policy::{Cleanup, bad_value, ending_of, expect_no_elements, expect_only};
 use crate::Problem;
 use crate::element::{Element, Read};
 use crate::interpreter::time;
@@ -27,6 +27,7 @@ pub(crate) struct Schedule {
 /// It applies to an instance that meets all the conditions of any one filter.
 #[derive(Clone, Serialize, Deserialize)]
 struct Rule {
+    on: String,
     filters: Vec<Vec<Condition>>,
     cleanup: Cleanup,
 }
@@ -50,16 +51,20 @@ enum Moment {
 
 impl Schedule {
     pub(super) fn read(schedule: NodeRef<'_>) -> Read<Self> {
+        expect_only(schedule, "cleanup", "when")?;
         let when = schedule.required("when")?;
         cron(when).ok_or_else(|| {
             bad_value(schedule, "when", when, "a Quartz cron expression, such as 0 30 2 * * ?")
         })?;
         let rules = schedule.elements(NAMESPACE, "cleanup").map(|cleanup| {
+            expect_only(cleanup, "category filter", "on")?;
             let filters = cleanup.elements(NAMESPACE, "filter").map(|filter| {
+                expect_no_elements(filter)?;
                 let text = filter.own_text();
                 conditions(&text).ok_or_else(|| filter.mistake(Problem::Filter(text.trim().into())))
             });
             Ok(Rule {
+                on: ending_of(cleanup)?.into(),
                 filters: filters.collect::<Read<_>>()?,
                 cleanup: Cleanup::read(cleanup)?.check(cleanup)?,
             })
@@ -76,9 +81,11 @@ impl Schedule {
     /// What it drops of an instance that has ended.
     pub(crate) fn cleanup_of(&self, process: &QName, instance: &InstanceRow, now: Timestamp) -> Cleanup {
         let selects = |filter: &Vec<Condition>| filter.iter().all(|it| it.holds(process, instance, now));
-        let applying =
-            self.rules.iter().filter(|rule| rule.filters.is_empty() || rule.filters.iter().any(selects));
-        Cleanup(applying.fold(0, |sum, rule| sum | rule.cleanup.0))
+        let other_ending = if instance.state == InstanceState::Completed { "failure" } else { "success" };
+        let applies = |rule: &&Rule| {
+            rule.on != other_ending && (rule.filters.is_empty() || rule.filters.iter().any(selects))
+        };
+        self.rules.iter().filter(applies).fold(Cleanup::default(), |sum, rule| sum | rule.cleanup)
     }
 }
 
@@ -99,7 +106,7 @@ fn conditions(filter: &str) -> Option<Vec<Condition>> {
         found.push(Condition::of(key.trim(), operator, value.trim())?);
         rest = tail.trim_start();
     }
-    Some(found)
+    Some(found).filter(|found| !found.is_empty())
 }
 
 impl Condition {

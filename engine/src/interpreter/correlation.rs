@@ -93,7 +93,13 @@ fn value_of(property: &Property, part: &Datum) -> Result<String, Fault> {
             value => value.into_string(),
         },
     };
-    Ok(property.comparison.canonical(&text))
+    match property.comparison.canonical(&text) {
+        nothing if nothing.is_empty() && property.comparison.needs_value() => Err(Fault::standard(
+            "selectionFailure",
+            format_args!("the property `{}` is empty", property.name.local),
+        )),
+        value => Ok(value),
+    }
 }
 
 struct NoVariables;
@@ -152,7 +158,7 @@ impl Step<'_> {
         message: &Message,
     ) -> Result<(), Fault> {
         let program = self.program;
-        let violation = |key: &Key, why| {
+        let violation = |key: &Key, why: &str| {
             Fault::standard("correlationViolation", format_args!("{} {why}", key.describe(program)))
         };
         let mut fresh = Vec::new();
@@ -174,10 +180,9 @@ impl Step<'_> {
             }
         }
         let claims = fresh.iter().filter(|(key, _)| program.set(key.set).is_key);
-        if let Some((key, _)) =
-            claims.clone().find(|(key, initiate)| !self.surroundings.claim(key, *initiate))
-        {
-            return Err(violation(key, "is held by another instance"));
+        for (key, initiate) in claims.clone() {
+            let held = |holder| violation(key, &format!("is held by the instance {holder}"));
+            self.surroundings.claim(key, *initiate).map_err(held)?;
         }
         self.instance.keys.extend(claims.map(|(key, _)| key.clone()));
         for (key, _) in fresh {

@@ -131,7 +131,12 @@ impl Step<'_> {
                 place += 1;
                 continue;
             };
-            let Some(delivery) = self.instance.buffer.remove(place) else { return };
+            let Some(mut delivery) = self.instance.buffer.remove(place) else { return };
+            if !self.surroundings.fetch(&mut delivery, self.board) {
+                return self
+                    .instance
+                    .abort(Fault::engine("storeFailure", "a buffered message cannot be read"));
+            }
             if takers.iter().all(|(_, other)| use_the_same_sets(inbound, other)) {
                 self.hand_to(frame, inbound, &delivery);
             } else {

@@ -40,7 +40,7 @@ pub(crate) use prospects::{
 pub use time::Due;
 
 use crate::program::Initiate;
-use crate::{ActivityId, Endpoint, Fault, Handle, Handles, Message};
+use crate::{ActivityId, Blackboard, Endpoint, Fault, Handle, Handles, Message};
 
 /// Names a message that was sent to an instance, for its reply. The driver chooses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -114,8 +114,15 @@ pub enum Effect {
 
 /// The few things that a step must ask or tell as it runs. The defaults suit an instance that is alone.
 pub(crate) trait Surroundings {
-    /// Whether the instance may hold a key. It holds those of its [keys](Instance::keys) that are left after the step.
-    fn claim(&self, _: &Key, _: Initiate) -> bool {
+    /// The error is the instance that holds the key. This one holds those of its [keys](Instance::keys)
+    /// that are left after the step.
+    fn claim(&self, _: &Key, _: Initiate) -> Result<(), u64> {
+        Ok(())
+    }
+
+    /// Completes a buffered message that an activity is about to take, if the driver has kept it apart.
+    /// Tells whether it could.
+    fn fetch(&self, _: &mut Delivery, _: &mut Blackboard) -> bool {
         true
     }
 

@@ -85,6 +85,7 @@ with_fixes! {
 
         UnboundPartner(String): "the partner link `{0}` leads to no process here, and to no SOAP port",
             "name it after a process, import a WSDL with a service for it, or bind it in deploy.xml";
+        BrokenPartner(String, PathBuf): "this invokes the process `{0}`, whose file {1} cannot be read", "correct that file";
         PartnerMismatch(String): "the process `{0}` does not receive the operation and messages that are invoked here",
             "bind the partner link to a process with the same port type";
         UnknownPort(QName, String): "no WSDL here defines the port `{1}` of the service `{0}`",

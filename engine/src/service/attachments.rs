@@ -1,7 +1,9 @@
 //! Stores a value that holds records. A large attachment is written once, as a blob beside it, and read on demand.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -19,7 +21,7 @@ const INLINE_BYTES: u64 = 4 << 10;
 const CHUNK_BYTES: u64 = 256 << 10;
 /// So a large attachment holds up no other commit for long.
 const CHUNKS_AT_ONCE: usize = 16;
-/// How long a blob stays that nothing stored refers to. It may be on its way to an owner, or to a caller.
+/// How long a blob stays that nothing stored refers to. It may be on its way to an owner, or about to be opened.
 const GRACE: Duration = Duration::from_secs(3600);
 
 pub(super) trait HoldsRecords: Serialize + DeserializeOwned {
@@ -70,7 +72,7 @@ impl Blobs {
     pub(super) fn unpack<T: HoldsRecords>(
         kind: &'static str,
         bytes: &[u8],
-        store: &Arc<dyn Store>,
+        service: &Service,
     ) -> Stored<(T, Self)> {
         let (mut value, all): (T, Vec<Stowed>) = decode(kind, bytes)?;
         let (mut all, mut opened) = (all.into_iter(), HashMap::new());
@@ -81,8 +83,12 @@ impl Blobs {
                     Stowed::Inline(bytes) => bytes.into(),
                     Stowed::Unreadable(cause) => Attachment::lazy(Unreadable(cause)),
                     Stowed::Blob { id, size } => {
-                        let blob = || Blob { store: Arc::clone(store), id, last_chunk: Mutex::default() };
-                        let open = || (RandomAccess::new(blob(), size).into(), Stowed::Blob { id, size });
+                        let open = || {
+                            (
+                                RandomAccess::new(Blob::open(id, service), size).into(),
+                                Stowed::Blob { id, size },
+                            )
+                        };
                         let (attachment, _): &(Attachment, _) = opened.entry(id).or_insert_with(open);
                         attachment.clone()
                     }
@@ -108,20 +114,26 @@ fn stow(
     service: &Service,
     writes: &mut Vec<Write>,
 ) -> Stored<Stowed> {
-    let unreadable = |cause: io::Error| Stowed::Unreadable(cause.to_string());
+    // An error loses its type on the way through an attachment. One from the store may pass, and must not be kept.
+    let failed_reads = || service.open_blobs.failed_reads.load(Ordering::Relaxed);
+    let earlier = failed_reads();
+    let unreadable = |cause: io::Error| match failed_reads() == earlier {
+        true => Ok(Stowed::Unreadable(cause.to_string())),
+        false => Err(StoreError::Failed { place: "an attachment".into(), cause: cause.to_string() }),
+    };
     if attachment.size().is_some_and(|size| size <= INLINE_BYTES) {
-        return Ok(attachment.bytes().map_or_else(unreadable, |bytes| Stowed::Inline(bytes.to_vec())));
+        return attachment.bytes().map_or_else(unreadable, |bytes| Ok(Stowed::Inline(bytes.to_vec())));
     }
     let mut reader = match attachment.reader() {
         Ok(reader) => reader,
-        Err(cause) => return Ok(unreadable(cause)),
+        Err(cause) => return unreadable(cause),
     };
     let (blob, mut size, mut chunks) = (uuid::Uuid::new_v4().into_bytes(), 0, Vec::new());
     loop {
         let mut bytes = Vec::new();
         let length = match reader.by_ref().take(CHUNK_BYTES).read_to_end(&mut bytes) {
             Ok(length) => length as u64,
-            Err(cause) => return Ok(unreadable(cause)),
+            Err(cause) => return unreadable(cause),
         };
         chunks.push(Write::AddChunk { blob, number: size / CHUNK_BYTES, bytes });
         size += length;
@@ -136,10 +148,59 @@ fn stow(
     }
 }
 
+/// The blobs that something in memory can still read, whether or not anything stored refers to them.
+#[derive(Default)]
+pub(super) struct OpenBlobs {
+    readers: Mutex<HashMap<BlobId, usize>>,
+    failed_reads: AtomicU64,
+}
+
+impl OpenBlobs {
+    /// The writes that keep them from a purge.
+    pub(super) fn renewals(&self, now: Timestamp) -> Vec<Write> {
+        lock(&self.readers)
+            .keys()
+            .map(|blob| Write::RenewBlob { blob: *blob, until: later(now, GRACE) })
+            .collect()
+    }
+}
+
 struct Blob {
     store: Arc<dyn Store>,
+    open: Arc<OpenBlobs>,
     id: BlobId,
     last_chunk: Mutex<Option<(u64, Vec<u8>)>>,
+}
+
+impl Blob {
+    fn open(id: BlobId, service: &Service) -> Self {
+        *lock(&service.open_blobs.readers).entry(id).or_default() += 1;
+        Self {
+            store: Arc::clone(&service.store),
+            open: Arc::clone(&service.open_blobs),
+            id,
+            last_chunk: Mutex::default(),
+        }
+    }
+
+    fn chunk(&self, number: u64) -> io::Result<Vec<u8>> {
+        let chunk = self
+            .store
+            .chunk(self.id, number)
+            .inspect_err(|_| _ = self.open.failed_reads.fetch_add(1, Ordering::Relaxed));
+        chunk.map(Option::unwrap_or_default).map_err(io::Error::other)
+    }
+}
+
+impl Drop for Blob {
+    fn drop(&mut self) {
+        if let Entry::Occupied(mut readers) = lock(&self.open.readers).entry(self.id) {
+            *readers.get_mut() -= 1;
+            if *readers.get() == 0 {
+                readers.remove();
+            }
+        }
+    }
 }
 
 impl ReadAt for Blob {
@@ -147,7 +208,7 @@ impl ReadAt for Blob {
         let (number, mut last_chunk) = (offset / CHUNK_BYTES, lock(&self.last_chunk));
         let bytes = match last_chunk.take().filter(|(known, _)| *known == number) {
             Some((_, bytes)) => bytes,
-            None => self.store.chunk(self.id, number).map_err(io::Error::other)?.unwrap_or_default(),
+            None => self.chunk(number)?,
         };
         let read = bytes.get((offset % CHUNK_BYTES) as usize..).unwrap_or_default().read(buffer)?;
         // An instance may have many attachments, and must not keep the end of each.

@@ -1,11 +1,13 @@
 //! Calls that leave an instance: to a pipelet, to a partner, or to another process here.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use jiff::Timestamp;
 
 use super::conversation::Invoke;
+use super::crew::Crew;
 use super::hall::Hall;
 use super::mail::Sending;
 use super::resident::Resident;
@@ -16,34 +18,52 @@ use crate::interpreter::Ticket;
 use crate::pipeline::call::Loan;
 use crate::{Fault, Parcel, PartnerCall, Partners};
 
-/// The calls of one instance that have begun. A crash forgets them, and so they are made again.
+/// The calls of one instance that have begun, or wait for a thread. A crash forgets them, and so they are made again.
 #[derive(Default)]
 pub(super) struct UnderWay {
-    invokes: HashSet<Ticket>,
-    /// A pipelet has its records, so it stands still.
-    pub(super) is_lending: bool,
+    invokes: HashMap<Ticket, Baton>,
+    pipelet: Option<(Ticket, Baton)>,
     /// A partner was busy, and no invoke begins before then.
     pub(super) rests_until: Option<Timestamp>,
 }
 
+/// Whoever takes it first decides: the thread that makes the call, or a turn that no longer wants that.
+#[derive(Clone, Default)]
+struct Baton(Arc<AtomicBool>);
+
+impl Baton {
+    fn take(&self) -> bool {
+        !self.0.swap(true, Ordering::Relaxed)
+    }
+
+    fn taken() -> Self {
+        Self(Arc::new(true.into()))
+    }
+}
+
 impl UnderWay {
     pub(super) fn is_empty(&self) -> bool {
-        self.invokes.is_empty() && !self.is_lending
+        self.invokes.is_empty() && !self.is_lending()
+    }
+
+    /// Whether a pipelet has the instance's records, so that it must stand still.
+    pub(super) fn is_lending(&self) -> bool {
+        self.pipelet.is_some()
     }
 
     /// The call is over.
     pub(super) fn note(&mut self, outcome: &Outcome) {
         match outcome {
             Outcome::Partner(ticket, _) => _ = self.invokes.remove(ticket),
-            Outcome::Pipelet(..) => self.is_lending = false,
+            Outcome::Pipelet(..) => self.pipelet = None,
         }
     }
 
     /// Takes a [`note`](Self::note) back.
     pub(super) fn forget(&mut self, outcome: &Outcome) {
         match outcome {
-            Outcome::Partner(ticket, _) => _ = self.invokes.insert(*ticket),
-            Outcome::Pipelet(..) => self.is_lending = true,
+            Outcome::Partner(ticket, _) => _ = self.invokes.insert(*ticket, Baton::taken()),
+            Outcome::Pipelet(ticket, _) => self.pipelet = Some((*ticket, Baton::taken())),
         }
     }
 
@@ -58,24 +78,57 @@ impl Hall {
         resident.is_active() && !(resident.version.is_durable() && self.service.is_stopping())
     }
 
+    /// Begins the calls that are due, and takes back those that have not begun and are no longer wanted.
     pub(super) fn begin_calls(self: &Arc<Self>, resident: &mut Resident, under_way: &mut UnderWay) {
+        let may_begin = self.may_begin(resident);
+        let stays = |ticket: Ticket, baton: &Baton| {
+            (may_begin && resident.conversation.instance.awaits(ticket)) || !baton.take()
+        };
+        under_way.invokes.retain(|ticket, baton| stays(*ticket, baton));
+        under_way.pipelet.take_if(|(ticket, baton)| !stays(*ticket, baton));
         under_way.rests_until.take_if(|until| *until <= self.now());
-        if !self.may_begin(resident) {
-            return;
-        }
-        for (ticket, invoke) in
-            resident.conversation.invokes.iter().filter(|_| under_way.rests_until.is_none())
+        // It leaves memory rather than lengthen a long queue, and the sweep brings it back.
+        let can_leave = resident.version.is_durable() && !resident.is_dirty && under_way.is_empty();
+        let may_use =
+            |crew: &Crew| may_begin && !(can_leave && crew.backlog() > self.service.capacity.waiting_calls);
+        if !resident.conversation.invokes.is_empty()
+            && under_way.rests_until.is_none()
+            && may_use(&self.callers)
         {
-            if under_way.invokes.insert(*ticket) {
-                self.invoke(resident, *ticket, invoke);
+            for (ticket, invoke) in &resident.conversation.invokes {
+                under_way.invokes.entry(*ticket).or_insert_with(|| self.invoke(resident, *ticket, invoke));
             }
         }
-        if !under_way.is_lending {
-            under_way.is_lending = self.call_pipelet(resident);
+        if !resident.conversation.pipelet_calls.is_empty()
+            && !under_way.is_lending()
+            && may_use(&self.workers)
+        {
+            under_way.pipelet = self.call_pipelet(resident);
         }
     }
 
-    fn invoke(self: &Arc<Self>, Resident { version, row, .. }: &Resident, ticket: Ticket, invoke: &Invoke) {
+    /// Queues a call. When the server is stopping, a durable instance keeps its call for the restart.
+    fn queue(
+        self: &Arc<Self>,
+        crew: &Arc<Crew>,
+        resident: &Resident,
+        call: impl FnOnce(Arc<Self>) + Send + 'static,
+    ) -> Baton {
+        let (hall, baton, is_durable, id) =
+            (Arc::clone(self), Baton::default(), resident.version.is_durable(), resident.row.id);
+        let own = baton.clone();
+        crew.spawn(move || {
+            if is_durable && hall.service.is_stopping() {
+                hall.with(|table| table.post(id, None));
+            } else if own.take() {
+                call(hall);
+            }
+        });
+        baton
+    }
+
+    fn invoke(self: &Arc<Self>, resident: &Resident, ticket: Ticket, invoke: &Invoke) -> Baton {
+        let (version, id) = (&resident.version, resident.row.id);
         let call = PartnerCall {
             caller: Arc::clone(&version.process),
             endpoint: invoke.endpoint,
@@ -86,19 +139,20 @@ impl Hall {
                 .is_durable()
                 .then(|| uuid::Uuid::from_u128(invoke.key).to_string().into()),
         };
-        let (hall, service, id) = (Arc::clone(self), Arc::clone(&self.service), row.id);
-        let answered = move |answer| {
-            hall.with(|table| table.post(id, Some(Input::Result(Outcome::Partner(ticket, answer)))))
-        };
-        self.callers.spawn(move || service.invoke(call, answered));
+        self.queue(&self.callers, resident, move |hall| {
+            Arc::clone(&hall.service).invoke(call, move |answer| {
+                hall.with(|table| table.post(id, Some(Input::Result(Outcome::Partner(ticket, answer)))));
+            });
+        })
     }
 
-    /// Begins the first call that is due, with the whole of `pipeline.timeout`. Tells whether there was one.
-    fn call_pipelet(self: &Arc<Self>, Resident { conversation, version, row, .. }: &mut Resident) -> bool {
-        let Some(&(ticket, activity, ref records)) = conversation.pipelet_calls.front() else { return false };
+    /// Begins the first call that is due, with the whole of `pipeline.timeout`.
+    fn call_pipelet(self: &Arc<Self>, resident: &mut Resident) -> Option<(Ticket, Baton)> {
+        let Resident { conversation, version, row, .. } = resident;
+        let &(ticket, activity, ref records) = conversation.pipelet_calls.front()?;
         let (mut loan, version, id) =
             (Loan::copy_of(records, &mut conversation.board), Arc::clone(version), row.id);
-        self.spawn(move |hall| {
+        let baton = self.queue(&self.workers, resident, move |hall| {
             let process = &version.process;
             let pipelet = process.pipelet(activity).ok_or_else(|| process.missing_pipelet(activity));
             let outcome = pipelet.and_then(|pipelet| {
@@ -111,7 +165,7 @@ impl Hall {
                 hall.turn(id);
             }
         });
-        true
+        Some((ticket, baton))
     }
 }
 

@@ -20,7 +20,7 @@ use crate::interpreter::{
 };
 use crate::partners::MOST_CALLS_AT_ONCE;
 use crate::program::Initiate;
-use crate::store::InstanceState;
+use crate::store::{InstanceId, InstanceState};
 use crate::{ActivityId, Blackboard, Endpoint, Fault, Handles, Parcel, Process, RecordFailure};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ pub(super) struct Invoke {
 pub(super) struct Outputs {
     pub(super) answers: Vec<(Envelope, Answer)>,
     /// Buffered messages that it can no longer take.
-    pub(super) stranded: Vec<(Envelope, Label, Parcel)>,
+    pub(super) stranded: Vec<RequestId>,
     pub(super) reports: Vec<String>,
     pub(super) has_invokes: bool,
 }
@@ -62,7 +62,9 @@ pub(super) struct Outputs {
 pub(super) struct Setting<'a> {
     pub(super) process: &'a Arc<Process>,
     pub(super) now: Timestamp,
-    pub(super) claim: &'a dyn Fn(&Key, Initiate) -> bool,
+    pub(super) claim: &'a dyn Fn(&Key, Initiate) -> Result<(), InstanceId>,
+    /// A buffered message.
+    pub(super) fetch: &'a dyn Fn(&Label) -> Option<Parcel>,
     /// Otherwise it only accepts the event, and acts on it in a later step.
     pub(super) runs: bool,
 }
@@ -70,12 +72,20 @@ pub(super) struct Setting<'a> {
 struct Witness<'a> {
     setting: &'a Setting<'a>,
     journal: RefCell<&'a mut Journal>,
+    ledger: RefCell<&'a mut Ledger>,
     deadline: Deadline,
 }
 
 impl Surroundings for Witness<'_> {
-    fn claim(&self, key: &Key, initiate: Initiate) -> bool {
+    fn claim(&self, key: &Key, initiate: Initiate) -> Result<(), InstanceId> {
         (self.setting.claim)(key, initiate)
+    }
+
+    fn fetch(&self, Delivery { label, message }: &mut Delivery, board: &mut Blackboard) -> bool {
+        let parcel = (self.setting.fetch)(label);
+        parcel
+            .map(|parcel| *message = self.ledger.borrow_mut().unload(label.request, parcel, board))
+            .is_some()
     }
 
     fn has_time(&self) -> bool {
@@ -113,16 +123,16 @@ impl Conversation {
         }
     }
 
-    /// Puts a message's records on the blackboard, and keeps its envelope.
-    pub(super) fn unload(&mut self, envelope: Envelope, label: Label, parcel: Parcel) -> Delivery {
-        self.envelopes.insert(label.request, envelope);
+    /// Puts a message's records on the blackboard.
+    pub(super) fn unload(&mut self, parcel: Parcel, label: Label) -> Delivery {
         Delivery { message: self.ledger.unload(label.request, parcel, &mut self.board), label }
     }
 
     pub(super) fn step(&mut self, event: Option<Event>, setting: &Setting<'_>, outputs: &mut Outputs) {
         let Self { instance, board, ledger, journal, envelopes, timers, invokes, pipelet_calls, .. } = self;
         let deadline = Deadline(Instant::now().checked_add(setting.process.timeout));
-        let witness = Witness { setting, journal: RefCell::new(journal), deadline };
+        let witness =
+            Witness { setting, journal: RefCell::new(journal), ledger: RefCell::new(ledger), deadline };
         let mut step = Step::new(&setting.process.program, instance, board, &witness);
         event.into_iter().for_each(|event| step.accept(event));
         while let Some(effect) = setting.runs.then(|| step.next_effect(&mut &witness)).flatten() {
@@ -138,7 +148,7 @@ impl Conversation {
                 Effect::Reply { request, answer, .. } => {
                     let answer = answer.map_err(|fault| fault.detached(step.board)).map(|message| Reply {
                         parcel: Parcel::of(&message, step.board),
-                        failures: ledger.failures_of(request, step.board),
+                        failures: witness.ledger.borrow_mut().failures_of(request, step.board),
                         author: Some(Arc::clone(setting.process)),
                     });
                     outputs.answers.extend(envelopes.remove(&request).map(|envelope| (envelope, answer)));
@@ -152,12 +162,9 @@ impl Conversation {
     /// Gives back what it cannot take, tells of what went wrong, and frees what it no longer needs.
     pub(super) fn tidy(&mut self, process: &Process, now: Timestamp, outputs: &mut Outputs) {
         let Self { instance, board, ledger, journal, envelopes, pipelet_calls, .. } = self;
-        for Delivery { label, message } in instance.take_stranded(&process.program) {
+        for Delivery { label, .. } in instance.take_stranded(&process.program) {
             journal.add(now, Happening::Returned(label.address[0]));
-            let parcel = Parcel::of(&message, board);
-            outputs
-                .stranded
-                .extend(envelopes.remove(&label.request).map(|envelope| (envelope, label, parcel)));
+            outputs.stranded.push(label.request);
         }
         let owed = std::collections::HashSet::<_>::from_iter(
             instance.unanswered().chain(instance.buffered().map(|label| label.request)),

@@ -36,6 +36,10 @@ impl Crew {
         self.start(Box::new(job));
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        lock(&self.state).working == 0
+    }
+
     /// How many jobs wait for a place.
     pub(super) fn backlog(&self) -> usize {
         lock(&self.state).waiting.len()

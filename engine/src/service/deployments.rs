@@ -9,7 +9,9 @@ use sha2::{Digest as _, Sha256};
 use super::hall::Hall;
 use super::version::{Roster, Version};
 use super::{Served, Service};
-use crate::store::{Choice, Digest, InstanceState, Stored, VersionId, VersionRow, Write, encode};
+use crate::store::{
+    Choice, Digest, InstanceState, StoreError, Stored, VersionId, VersionRow, Write, decode, encode,
+};
 use crate::{Configuration, Definition, Process, lock};
 
 const UNFINISHED: [InstanceState; 2] = [InstanceState::Running, InstanceState::Suspended];
@@ -44,8 +46,9 @@ pub struct VersionSummary {
 impl Service {
     /// What has been deployed over the API and not retired, for processes of the configuration to invoke.
     pub fn stored_deployments(&self) -> Stored<Vec<Arc<Definition>>> {
-        let chosen = self.store.choices()?.into_iter().filter_map(|choice| choice.version);
-        chosen.map(|id| self.definition(id).map(Arc::new)).collect()
+        let chosen = self.store.choices()?.into_iter().filter(|choice| !choice.is_retired);
+        // One that cannot be read is reported when it is to be restored.
+        Ok(chosen.filter_map(|choice| self.definition(choice.version?).ok()).map(Arc::new).collect())
     }
 
     /// Serves the processes of the configuration, but for those whose place another has taken, and goes on with
@@ -64,14 +67,15 @@ impl Service {
         for process in configured {
             let (name, digest) = (process.name().to_owned(), digest_of(&process));
             books.configured.insert(name.clone(), digest);
-            match books.choices.get(&name).map(|choice| choice.overrides) {
-                Some(Some(overridden)) if overridden != digest => {
+            match books.choices.get(&name) {
+                Some(Choice { overrides: None, is_retired: false, .. }) => {
+                    self.scheduler
+                        .report(&name, &"the version that was posted is hidden by the configuration's");
+                }
+                Some(choice) if choice.overrides != Some(digest) => {
                     books.choices.remove(&name);
                     writes.push(Write::DeleteChoice { process: name.as_str().into() });
                 }
-                Some(None) => self
-                    .scheduler
-                    .report(&name, &"the version that was posted is hidden by the configuration's"),
                 _ => {}
             }
             if !process.is_in_memory {
@@ -87,7 +91,8 @@ impl Service {
             .iter()
             .map(|row| row.process.to_string())
             .chain(ready.values().map(|process| process.name().to_owned()));
-        for name in BTreeSet::from_iter(names) {
+        let with_letters = self.store.processes_with_letters()?.into_iter().map(|name| name.to_string());
+        for name in BTreeSet::from_iter(names.chain(with_letters)) {
             let is_closed = configuration.is_inactive(&name) && books.choice_in_force(&name).is_none();
             books.closed.extend(is_closed.then(|| name.clone()));
             let roster = self.muster(&books, &name, &mut ready, &mut restore)?;
@@ -106,33 +111,60 @@ impl Service {
         ready: &mut HashMap<Digest, Process>,
         restore: &mut impl FnMut(&Definition) -> Option<Process>,
     ) -> Stored<Roster> {
-        let (current, mut roster) = (books.current_digest(name), Roster::default());
+        let (current, mut roster, mut last_used) = (books.current_digest(name), Roster::default(), None);
         for row in books.versions.iter().rev().filter(|row| row.process == name) {
-            roster.is_stored |= self.has_instances(row.id, &InstanceState::ALL)?;
+            last_used = last_used.or(self.has_instances(row.id, &InstanceState::ALL)?.then_some(row));
             if Some(row.digest) != current && !self.has_instances(row.id, &UNFINISHED)? {
                 continue;
             }
-            let definition = self.definition(row.id)?;
-            let version = match ready.remove(&row.digest).or_else(|| restore(&definition)) {
-                Some(process) => Some(Version::new(Some(row.clone()), process, true)),
+            let stored = || self.definition(row.id).map_err(|error| self.scheduler.report(name, &error)).ok();
+            match ready
+                .remove(&row.digest)
+                .or_else(|| restore(&stored()?))
+                .map(|it| Version::new(Some(row.clone()), it, true))
+            {
+                Some(version) if Some(row.digest) == current => roster.promote(version),
+                Some(version) => roster.running.push(version),
                 None => {
                     let trouble = format_args!(
                         "its version {} does not deploy, so any instances of it stand still",
                         row.number
                     );
                     self.scheduler.report(name, &trouble);
-                    definition.compile().ok().map(|process| Version::new(Some(row.clone()), process, false))
+                    roster.running.extend(self.dormant(row).ok());
                 }
-            };
-            match version {
-                Some(version) if Some(row.digest) == current && version.can_run => roster.promote(version),
-                other => roster.running.extend(other),
             }
         }
         if let Some(process) = current.and_then(|digest| ready.remove(&digest)) {
             roster.promote(Version::new(None, process, true));
         }
+        roster.is_stored |= last_used.is_some();
+        roster
+            .running
+            .extend(last_used.filter(|_| roster.running.is_empty()).and_then(|row| self.dormant(row).ok()));
         Ok(roster)
+    }
+
+    /// A version without its pipelets, which can route messages and show instances, but not run them.
+    pub(super) fn dormant(&self, row: &VersionRow) -> Stored<Arc<Version>> {
+        let process =
+            self.definition(row.id)?.compile().map_err(|cause| StoreError::Damaged("process", cause))?;
+        Ok(Version::new(Some(row.clone()), process, false))
+    }
+
+    fn definition(&self, id: VersionId) -> Stored<Definition> {
+        decode("process", &self.store.definition(id)?.unwrap_or_default())
+    }
+
+    /// What a process that is posted under this name would replace, unless that is the configuration's to say.
+    pub fn predecessor(&self, name: &str) -> Option<Arc<Definition>> {
+        let books = lock(&self.books);
+        let (roster, own) = (books.halls.get(name)?.roster(), |version: &Arc<Version>| {
+            Arc::clone(version.process.definition())
+        });
+        let retired = || self.definition(books.choice_in_force(name)?.version?).ok().map(Arc::new);
+        let removed = || roster.running.first().filter(|_| !books.configured.contains_key(name)).map(own);
+        roster.current.as_ref().map(own).or_else(retired).or_else(removed)
     }
 
     /// Each becomes the version that starts instances, once all are stored. Gives their versions.
@@ -180,15 +212,11 @@ impl Service {
         if books.current_digest(name).is_none() {
             return Ok(false);
         }
-        let choice = books.choice(name, None, self, false);
-        if choice.overrides.is_some() {
-            self.store.write(vec![Write::PutChoice(choice.clone())])?;
-            books.choices.insert(name.into(), choice);
-        } else {
-            self.store.write(vec![Write::DeleteChoice { process: name.into() }])?;
-            books.choices.remove(name);
-        }
         let hall = books.hall(self, name);
+        let last = hall.roster().current.as_ref().and_then(|current| current.id());
+        let choice = Choice { is_retired: true, ..books.choice(name, last, self, false) };
+        self.store.write(vec![Write::PutChoice(choice.clone())])?;
+        books.choices.insert(name.into(), choice);
         hall.install(Roster { current: None, ..Roster::clone(&hall.roster()) });
         self.prune(&hall)?;
         self.publish(&books);
@@ -211,7 +239,7 @@ impl Service {
     /// What was deployed over the API under this name, if that is in force.
     pub fn deployed(&self, name: &str) -> Stored<Option<Deployed>> {
         let choice = lock(&self.books).choice_in_force(name).cloned();
-        let Some(Choice { version: Some(id), made, .. }) = choice else { return Ok(None) };
+        let Some(Choice { version: Some(id), made, is_retired: false, .. }) = choice else { return Ok(None) };
         Ok(Some(Deployed { definition: self.definition(id)?, time: made }))
     }
 
@@ -247,7 +275,16 @@ impl Service {
                 version.process.close_after_last_use(Box::new(move |error| scheduler.report(&name, &error)));
             }
         }
-        let has_changed = running.len() < earlier.running.len();
+        let mut has_changed = running.len() < earlier.running.len();
+        // A retired process still answers for its instances that have ended, and cleans them up.
+        for version in earlier.running.iter().filter(|_| running.is_empty()).cloned().collect::<Vec<_>>() {
+            if let Some(row) = version.row.as_ref().filter(|_| running.is_empty())
+                && self.has_instances(row.id, &InstanceState::ALL)?
+            {
+                has_changed = version.can_run || earlier.running.len() > 1;
+                running.push(if version.can_run { self.dormant(row)? } else { version });
+            }
+        }
         hall.install(Roster { running, ..Roster::clone(&earlier) });
         Ok(has_changed)
     }
@@ -309,7 +346,7 @@ impl Books {
 
     fn choice(&self, name: &str, version: Option<VersionId>, service: &Service, had_token: bool) -> Choice {
         let (overrides, made) = (self.configured.get(name).copied(), service.scheduler.now());
-        Choice { process: name.into(), version, overrides, made, had_token }
+        Choice { process: name.into(), version, overrides, made, had_token, is_retired: false }
     }
 
     fn choice_in_force(&self, name: &str) -> Option<&Choice> {
@@ -320,6 +357,7 @@ impl Books {
     /// That of the version that starts instances.
     fn current_digest(&self, name: &str) -> Option<Digest> {
         match self.choice_in_force(name) {
+            Some(choice) if choice.is_retired => None,
             Some(choice) => {
                 self.versions.iter().find(|row| Some(row.id) == choice.version).map(|row| row.digest)
             }

@@ -10,13 +10,12 @@ use pipelet_api::Text;
 
 use super::crew::Crew;
 use super::letters::InHand;
-use super::mail::{Addressee, Envelope, Mail, Sending};
-use super::receipts::{Precedent, Receipt, reused};
-use super::table::{Errand, Senders, Table};
+use super::mail::Addressee;
+use super::table::{Errand, Table};
 use super::version::{Roster, Version};
-use super::{Alarm, Answer, Respond, Service, later};
-use crate::store::{StoreError, Stored, VersionId, decode};
-use crate::{Definition, lock};
+use super::{Alarm, Answer, Service, later};
+use crate::lock;
+use crate::store::{StoreError, Stored, VersionId};
 
 const QUIET: Duration = Duration::from_secs(10);
 
@@ -25,8 +24,9 @@ pub(super) struct Hall {
     pub(super) name: Text,
     pub(super) table: Mutex<Table>,
     pub(super) letters: InHand,
-    /// The threads for its turns and pipelets, and those that wait for its partners.
-    pub(super) steppers: Arc<Crew>,
+    /// The threads for its turns, those for its pipelets, and those that wait for its partners.
+    steppers: Arc<Crew>,
+    pub(super) workers: Arc<Crew>,
     pub(super) callers: Arc<Crew>,
     pub(super) commits_under_way: AtomicUsize,
     /// The version that was last compiled only to look at instances that have ended.
@@ -43,6 +43,7 @@ impl Hall {
             table,
             letters,
             steppers: Crew::new(&service.scheduler, service.capacity.running_calls.get()),
+            workers: Crew::new(&service.scheduler, service.capacity.running_calls.get()),
             callers: Crew::new(&service.scheduler, service.capacity.partner_calls.get()),
             commits_under_way,
             dormant,
@@ -76,20 +77,26 @@ impl Hall {
         if let Some(known) = roster.running.iter().chain(&dormant).find(|version| version.id() == Some(id)) {
             return Ok(Arc::clone(known));
         }
-        let process =
-            self.service.definition(id)?.compile().map_err(|cause| StoreError::Damaged("process", cause))?;
         let row = self.service.store.versions()?.into_iter().find(|row| row.id == id);
-        Ok(Arc::clone(lock(&self.dormant).insert(Version::new(row, process, false))))
+        let version = self
+            .service
+            .dormant(&row.ok_or_else(|| StoreError::Damaged("process", "it is missing".into()))?)?;
+        Ok(Arc::clone(lock(&self.dormant).insert(version)))
     }
 
     /// How much work waits for a thread.
     pub(super) fn backlog(&self) -> usize {
-        self.steppers.backlog() + self.callers.backlog()
+        self.steppers.backlog() + self.workers.backlog() + self.callers.backlog()
     }
 
-    /// That, and what waits for the store.
-    pub(super) fn load(&self) -> usize {
-        self.backlog() + self.commits_under_way.load(Ordering::Relaxed)
+    /// How many turns wait for a thread, or for the store.
+    pub(super) fn turns_waiting(&self) -> usize {
+        self.steppers.backlog() + self.commits_under_way.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        [&self.steppers, &self.workers, &self.callers].iter().all(|crew| crew.is_idle())
+            && self.turns_waiting() == 0
     }
 
     /// Acts under the lock, and then runs the errands that this has left.
@@ -124,50 +131,5 @@ impl Hall {
 
     pub(super) fn answer(self: &Arc<Self>, addressee: &Addressee, answer: Answer) {
         self.with(|table| table.answer(addressee, answer));
-    }
-
-    /// Notes that a sender waits. Gives its message, unless one with its key is under way or has been answered.
-    pub(super) fn admit(self: &Arc<Self>, sending: Sending, respond: Respond) -> Option<Mail> {
-        let (now, receipt) = (self.now(), Receipt::of(&sending));
-        let (request, deadline) = (self.service.new_request(now), later(now, sending.patience));
-        let envelope = Envelope { request, arrived: now, deadline: Some(deadline), receipt };
-        let is_first = self.expect_answer(&envelope, deadline, respond);
-        is_first.then(|| self.unless_repeated(Mail::new(envelope, sending.heading, sending.parcel, now)))?
-    }
-
-    /// Tells whether nobody else waits for the same answer.
-    pub(super) fn expect_answer(
-        self: &Arc<Self>,
-        envelope: &Envelope,
-        deadline: Timestamp,
-        respond: Respond,
-    ) -> bool {
-        let digest = envelope.receipt.as_ref().map(|receipt| receipt.digest);
-        self.with(|table| {
-            let nobody = Senders { digest, waiting: smallvec::SmallVec::new() };
-            let senders = table.senders.entry(envelope.addressee()).or_insert(nobody);
-            if senders.digest != digest {
-                table.errands.push(Errand::Respond(respond, Err(reused())));
-                return false;
-            }
-            senders.waiting.push((respond, deadline));
-            senders.waiting.len() == 1
-        })
-    }
-
-    pub(super) fn unless_repeated(self: &Arc<Self>, mail: Mail) -> Option<Mail> {
-        match self.precedent(&mail.envelope) {
-            Ok(Precedent::None) => return Some(mail),
-            Ok(Precedent::Open) => {}
-            Ok(Precedent::Answered(answer)) => self.answer(&mail.envelope.addressee(), answer),
-            Err(fault) => self.answer(&mail.envelope.addressee(), Err(fault)),
-        }
-        None
-    }
-}
-
-impl Service {
-    pub(super) fn definition(&self, id: VersionId) -> Stored<Definition> {
-        decode("process", &self.store.definition(id)?.unwrap_or_default())
     }
 }

@@ -58,6 +58,8 @@ pub(super) struct Mail {
     pub(super) posted: Timestamp,
     /// Present if the store has it.
     pub(super) letter: Option<Box<Letter>>,
+    /// Its letter has been committed.
+    pub(super) was_stored: bool,
     /// What the holders of its keys have said of it.
     pub(super) verdicts: Vec<(InstanceId, Prospect)>,
     /// The youngest of the instances that were thought to listen without a key, and did not.
@@ -126,8 +128,8 @@ impl Envelope {
 
 impl Mail {
     pub(super) fn new(envelope: Envelope, heading: Arc<Heading>, parcel: Parcel, posted: Timestamp) -> Self {
-        let (letter, verdicts, last_listener, conflicts) = Default::default();
-        Self { envelope, heading, parcel, posted, letter, verdicts, last_listener, conflicts }
+        let (letter, was_stored, verdicts, last_listener, conflicts) = Default::default();
+        Self { envelope, heading, parcel, posted, letter, was_stored, verdicts, last_listener, conflicts }
     }
 
     /// The envelope to keep once the message is accepted. Nobody waits for a one-way message then.

@@ -1,4 +1,4 @@
-//! What an operator can ask and do: find instances, steer them, and deal with dead letters.
+//! Finds instances and dead letters for an operator, who may redeliver or discard the latter.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -6,34 +6,14 @@ use std::sync::Arc;
 use pipelet_api::Text;
 
 use super::hall::Hall;
-use super::history::Happening;
 use super::mail::Mail;
-use super::turn::{Input, Turn};
 use super::view::InstanceView;
 use super::{Respond, Service, later};
-use crate::deployment::Cleanup;
 use crate::interpreter::RequestId;
 use crate::store::{
     InstanceFilter, InstanceId, InstanceRow, InstanceState, LetterRow, Stored, VersionId, Write,
 };
 use crate::{Fault, Item, lock};
-
-pub enum Command {
-    Show,
-    /// It takes no step until it is resumed, and buffers the messages that it could take.
-    Suspend,
-    Resume,
-    /// It ends at once. No handler runs.
-    Terminate,
-    /// The same, but that nothing of it is kept, and that its buffered messages become dead letters.
-    Delete,
-    /// It ends in this fault, and its variables are dropped.
-    Abort(Fault),
-    /// Drops these [categories](InstanceRow::cleaned) of an instance that has ended.
-    Clean(u8),
-}
-
-pub(super) type Done = Box<dyn FnOnce(Result<InstanceView, Fault>) + Send>;
 
 /// The newest come first.
 #[derive(Default)]
@@ -52,10 +32,6 @@ pub struct DeadLetter {
     pub row: LetterRow,
     /// By name.
     pub parts: Vec<(String, Item)>,
-}
-
-pub(super) fn no_instance(id: InstanceId) -> Fault {
-    Fault::engine("notFound", format_args!("there is no instance {id}"))
 }
 
 impl Service {
@@ -102,36 +78,6 @@ impl Service {
         found.sort_unstable_by_key(|view| Reverse(view.row.id));
         found.truncate(*limit);
         Ok(found)
-    }
-
-    /// `done` gets the instance as it is afterwards, once that is stored.
-    pub fn command(
-        &self,
-        id: InstanceId,
-        command: Command,
-        done: impl FnOnce(Result<InstanceView, Fault>) + Send + 'static,
-    ) {
-        let stored = || {
-            let (row, _) = self.store.instance(id)?.ok_or_else(|| no_instance(id))?;
-            let books = lock(&self.books);
-            let version = books.versions.iter().find(|version| version.id == row.version);
-            version
-                .and_then(|version| books.halls.get(&*version.process).cloned())
-                .ok_or_else(|| no_instance(id))
-        };
-        match self
-            .halls()
-            .into_iter()
-            .find(|hall| lock(&hall.table).seats.contains_key(&id))
-            .map_or_else(stored, Ok)
-        {
-            Ok(hall) => {
-                if hall.with(|table| table.enqueue(id, Some(Input::Command(command, Box::new(done))))) {
-                    hall.turn(id);
-                }
-            }
-            Err(fault) => done(Err(fault)),
-        }
     }
 
     /// A page of them, and how many there are in all.
@@ -204,44 +150,5 @@ impl Hall {
                 search.version.is_none_or(|wanted| Some(wanted) == version).then(view)
             });
         views.take(search.limit).collect()
-    }
-}
-
-impl Turn {
-    pub(super) fn obey(&mut self, command: Command, done: Done) {
-        let (conversation, id) = (&mut self.resident.conversation, self.resident.row.id);
-        let state = conversation.state();
-        match &command {
-            Command::Show => return self.commands.push((command, done)),
-            Command::Suspend | Command::Resume | Command::Terminate | Command::Abort(_)
-                if state.has_ended() =>
-            {
-                let cause = format_args!("the instance {id} has ended; its state is {}", state.name());
-                return done(Err(Fault::engine("instanceEnded", cause)));
-            }
-            Command::Suspend | Command::Resume => {
-                conversation.is_suspended = matches!(command, Command::Suspend);
-                if conversation.state() != state {
-                    conversation.journal.add(self.now, Happening::Became(conversation.state()));
-                }
-            }
-            Command::Terminate | Command::Delete if !state.has_ended() => {
-                conversation.is_terminated = true;
-                conversation
-                    .instance
-                    .abort(Fault::engine("terminated", format_args!("the instance {id} was terminated")));
-            }
-            Command::Abort(fault) => conversation.instance.abort(fault.clone()),
-            _ => {}
-        }
-        self.cleanup.0 |= match command {
-            Command::Delete => Cleanup::ALL.0,
-            Command::Abort(_) => Cleanup::VARIABLES.0,
-            Command::Clean(categories) if state.has_ended() => categories,
-            _ => 0,
-        };
-        // What was buffered comes before any timer, and before any later message.
-        self.step(None);
-        self.commands.push((command, done));
     }
 }

@@ -7,17 +7,21 @@
 mod attachments;
 mod calls;
 mod change;
+mod commands;
 mod commit;
 mod conversation;
 mod crew;
 mod deployments;
 mod hall;
 mod history;
+mod intake;
 mod ledger;
 mod letters;
 mod mail;
 mod management;
+mod purge;
 mod receipts;
+mod rejection;
 mod resident;
 mod routing;
 mod seating;
@@ -35,11 +39,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
+pub use commands::Command;
 pub use deployments::{Deployed, VersionSummary};
 pub use history::HistoryEntry;
 use jiff::Timestamp;
 pub use mail::{Heading, Sending};
-pub use management::{Command, DeadLetter, Search};
+pub use management::{DeadLetter, Search};
 use pipelet_api::Record;
 use pipelet_api::abi::PipeletInstance;
 pub use served::Served;
@@ -125,9 +130,10 @@ pub struct Service {
     /// Held for the whole of a change, which messages need not wait for.
     books: Mutex<Books>,
     in_memory: AtomicUsize,
-    commits_under_way: AtomicUsize,
+    open_blobs: Arc<attachments::OpenBlobs>,
     last_request: AtomicU64,
     is_stopping: AtomicBool,
+    is_closed: AtomicBool,
     next_purge: Mutex<Option<Alarm>>,
 }
 
@@ -139,7 +145,7 @@ impl Service {
         store: Arc<dyn Store>,
         capacity: Capacity,
     ) -> Arc<Self> {
-        let (served, books, in_memory, commits_under_way, last_request, is_stopping, next_purge) =
+        let (served, books, in_memory, open_blobs, last_request, is_stopping, is_closed, next_purge) =
             Default::default();
         let cores = Cores::new(capacity.cores);
         Arc::new(Self {
@@ -151,9 +157,10 @@ impl Service {
             served,
             books,
             in_memory,
-            commits_under_way,
+            open_blobs,
             last_request,
             is_stopping,
+            is_closed,
             next_purge,
         })
     }
@@ -180,12 +187,27 @@ impl Service {
 
     /// Whether it waits for the store, and may have work afterwards.
     pub fn is_committing(&self) -> bool {
-        self.commits_under_way.load(Ordering::Acquire) > 0
+        self.halls().iter().any(|hall| hall.commits_under_way.load(Ordering::Acquire) > 0)
+    }
+
+    /// Once it has wound down: answers those who wait for a durable process that has nothing more under way.
+    pub fn dismiss_senders(&self) {
+        let stopping = || {
+            Fault::engine(
+                "stopping",
+                "the server is stopping; the message may yet take effect after its restart",
+            )
+        };
+        for hall in self.halls().iter().filter(|hall| hall.is_idle() && hall.roster().is_stored) {
+            hall.with(|table| table.dismiss(|_| true, stopping));
+        }
     }
 
     /// Flushes and closes every pipelet, even if some fail.
     pub fn close(&self) -> Vec<PipeletError> {
-        self.store.close();
+        self.wind_down();
+        self.is_closed.store(true, Ordering::Relaxed);
+        self.store.close().unwrap_or_else(|error| self.scheduler.report("the store", &error));
         let versions = Vec::from_iter(self.halls().iter().flat_map(|hall| hall.roster().running.clone()));
         let flushed = versions.iter().flat_map(|version| version.process.flush());
         flushed.chain(versions.iter().flat_map(|version| version.process.close())).collect()
@@ -197,6 +219,10 @@ impl Service {
 
     fn is_stopping(&self) -> bool {
         self.is_stopping.load(Ordering::Relaxed)
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
     }
 
     /// It follows the clock, so that it is new after a restart too, and orders messages by their arrival.

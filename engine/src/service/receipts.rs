@@ -1,5 +1,7 @@
 //! Idempotency keys: the answer to a message is stored with its effect, and given to any that repeats its key.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use pipelet_api::{Record, Text};
 use serde::{Deserialize, Serialize};
@@ -7,9 +9,10 @@ use sha2::{Digest as _, Sha256};
 
 use super::attachments::{Blobs, HoldsRecords};
 use super::hall::Hall;
-use super::mail::{Envelope, Sending};
+use super::mail::{Envelope, Mail, Sending};
+use super::table::{Errand, Senders};
 use super::version::Version;
-use super::{Answer, Reply, later};
+use super::{Answer, Reply, Respond, later};
 use crate::store::{Digest, ReceiptRow, Stored, VersionId, Write, encode};
 use crate::{Fault, Item, Parcel, RecordFailure};
 
@@ -21,9 +24,17 @@ pub(super) struct Receipt {
     pub(super) is_stored: bool,
 }
 
-/// A reply has an author, whose version need not be a stored one.
 #[derive(Serialize, Deserialize)]
-struct StoredAnswer(Option<Option<VersionId>>, Result<(Parcel, Vec<RecordFailure>), Fault>);
+enum Author {
+    /// It is an acknowledgement, a fault, or the reply of a plain pipeline.
+    Nobody,
+    Stored(VersionId),
+    /// An in-memory process of the configuration.
+    Configured,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredAnswer(Author, Result<(Parcel, Vec<RecordFailure>), Fault>);
 
 impl HoldsRecords for StoredAnswer {
     fn records_mut(&mut self) -> impl Iterator<Item = &mut Record> {
@@ -32,7 +43,7 @@ impl HoldsRecords for StoredAnswer {
 }
 
 impl Receipt {
-    pub(super) fn of(sending: &Sending) -> Option<Self> {
+    fn of(sending: &Sending) -> Option<Self> {
         let key = format!("{} {}", sending.heading.operation, sending.idempotency_key.as_ref()?).into();
         let mut digest = Sha256::new();
         for item in &sending.parcel.0 {
@@ -49,13 +60,13 @@ impl Receipt {
     }
 }
 
-pub(super) fn reused() -> Fault {
+fn reused() -> Fault {
     let cause = "this Idempotency-Key came with another message before; give each message its own";
     Fault::engine("idempotencyKeyReused", cause)
 }
 
 /// What is known of a key.
-pub(super) enum Precedent {
+enum Precedent {
     None,
     /// Its message is accepted, and the reply is still to come.
     Open,
@@ -63,7 +74,46 @@ pub(super) enum Precedent {
 }
 
 impl Hall {
-    pub(super) fn precedent(&self, envelope: &Envelope) -> Result<Precedent, Fault> {
+    /// Notes that a sender waits. Gives its message, unless one with its key is under way or has been answered.
+    pub(super) fn admit(self: &Arc<Self>, sending: Sending, respond: Respond) -> Option<Mail> {
+        let (now, receipt) = (self.now(), Receipt::of(&sending));
+        let (request, deadline) = (self.service.new_request(now), later(now, sending.patience));
+        let envelope = Envelope { request, arrived: now, deadline: Some(deadline), receipt };
+        let is_first = self.expect_answer(&envelope, deadline, respond);
+        is_first.then(|| self.unless_repeated(Mail::new(envelope, sending.heading, sending.parcel, now)))?
+    }
+
+    /// Tells whether nobody else waits for the same answer.
+    pub(super) fn expect_answer(
+        self: &Arc<Self>,
+        envelope: &Envelope,
+        deadline: Timestamp,
+        respond: Respond,
+    ) -> bool {
+        let digest = envelope.receipt.as_ref().map(|receipt| receipt.digest);
+        self.with(|table| {
+            let nobody = Senders { digest, waiting: smallvec::SmallVec::new() };
+            let senders = table.senders.entry(envelope.addressee()).or_insert(nobody);
+            if senders.digest != digest {
+                table.errands.push(Errand::Respond(respond, Err(reused())));
+                return false;
+            }
+            senders.waiting.push((respond, deadline));
+            senders.waiting.len() == 1
+        })
+    }
+
+    pub(super) fn unless_repeated(self: &Arc<Self>, mail: Mail) -> Option<Mail> {
+        match self.precedent(&mail.envelope) {
+            Ok(Precedent::None) => return Some(mail),
+            Ok(Precedent::Open) => {}
+            Ok(Precedent::Answered(answer)) => self.answer(&mail.envelope.addressee(), answer),
+            Err(fault) => self.answer(&mail.envelope.addressee(), Err(fault)),
+        }
+        None
+    }
+
+    fn precedent(&self, envelope: &Envelope) -> Result<Precedent, Fault> {
         let Some(receipt) = envelope.receipt.as_ref().filter(|it| !it.is_stored) else {
             return Ok(Precedent::None);
         };
@@ -73,10 +123,11 @@ impl Hall {
             Some(ReceiptRow { answer: None, .. }) => return Ok(Precedent::Open),
             Some(ReceiptRow { answer: Some(answer), .. }) => answer,
         };
-        let (StoredAnswer(version, answer), _) = Blobs::unpack("answer", &answer, &self.service.store)?;
+        let (StoredAnswer(version, answer), _) = Blobs::unpack("answer", &answer, &self.service)?;
         let author = match version {
-            Some(Some(id)) => Some(self.version(id)?),
-            unstored => unstored.and_then(|_| self.roster().running.first().cloned()),
+            Author::Nobody => None,
+            Author::Stored(id) => Some(self.version(id)?),
+            Author::Configured => self.roster().running.first().cloned(),
         };
         let author = author.map(|version| version.process.clone());
         Ok(Precedent::Answered(answer.map(|(parcel, failures)| Reply { parcel, failures, author })))
@@ -101,10 +152,12 @@ impl Hall {
     ) -> Stored<()> {
         let Some(Receipt { key, digest, is_stored }) = envelope.receipt.clone() else { return Ok(()) };
         if answer.as_ref().is_err_and(|fault| fault.is_refusal("timeout")) {
-            self.drop_receipt(envelope, writes);
+            self.drop_receipt(&mut envelope.clone(), writes);
             return Ok(());
         }
-        let version = author.filter(|_| answer.as_ref().is_ok_and(|it| it.author.is_some())).map(Version::id);
+        let author = author.filter(|_| answer.as_ref().is_ok_and(|reply| reply.author.is_some()));
+        let version =
+            author.map_or(Author::Nobody, |author| author.id().map_or(Author::Configured, Author::Stored));
         let mut stored = StoredAnswer(version, answer.clone().map(|reply| (reply.parcel, reply.failures)));
         let expires = later(self.now(), self.service.capacity.idempotency_window);
         let answer = Blobs::default().pack(&mut stored, Some(expires), &self.service, writes)?;
@@ -118,10 +171,10 @@ impl Hall {
         Ok(())
     }
 
-    pub(super) fn drop_receipt(&self, envelope: &Envelope, writes: &mut Vec<Write>) {
-        let stored = envelope.receipt.iter().filter(|receipt| receipt.is_stored);
-        writes.extend(
-            stored.map(|it| Write::DeleteReceipt { process: self.name.clone(), key: it.key.clone() }),
-        );
+    pub(super) fn drop_receipt(&self, envelope: &mut Envelope, writes: &mut Vec<Write>) {
+        if let Some(receipt) = envelope.receipt.as_mut().filter(|receipt| receipt.is_stored) {
+            writes.push(Write::DeleteReceipt { process: self.name.clone(), key: receipt.key.clone() });
+            receipt.is_stored = false;
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! An instance while it is in memory, with what the store last knew of it.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -14,6 +15,8 @@ use super::mail::Mail;
 use super::version::Version;
 use super::{Service, later};
 use crate::Fault;
+use crate::deployment::Cleanup;
+use crate::interpreter::RequestId;
 use crate::store::{InstanceId, InstanceRow, InstanceState, KeyRow, Stored};
 
 /// A key, with the ended instance that gives way for it.
@@ -28,24 +31,25 @@ pub(super) struct Resident {
     /// The keys that it has reserved in the table since then.
     pub(super) claims: Vec<Claim>,
     pub(super) blobs: Blobs,
-    /// The messages in an in-memory instance's buffer that the store has as letters.
-    pub(super) held: Vec<Mail>,
+    /// Messages of its buffer: all of an in-memory instance's, and else those that this turn has read.
+    pub(super) in_hand: BTreeMap<RequestId, Mail>,
+    /// How many bytes it was last stored in.
+    pub(super) size: usize,
     pub(super) is_dirty: bool,
     pub(super) last_commit: Option<LastCommit>,
-    _place: Option<Place>,
+    _quota: Option<Quota>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct LastCommit {
     pub(super) done: Instant,
     pub(super) took: Duration,
-    pub(super) size: usize,
 }
 
 /// It counts against `limits.instances`.
-struct Place(Arc<Service>);
+struct Quota(Arc<Service>);
 
-impl Drop for Place {
+impl Drop for Quota {
     fn drop(&mut self) {
         self.0.in_memory.fetch_sub(1, Ordering::Relaxed);
     }
@@ -61,8 +65,8 @@ impl Resident {
                 "more than {waiting_calls} steps and calls wait, which is limits.waiting_calls"
             )));
         }
-        let place = (!version.is_durable()).then(|| Place(Arc::clone(service)));
-        if place.is_some() && service.in_memory.fetch_add(1, Ordering::Relaxed) >= instances {
+        let quota = (!version.is_durable()).then(|| Quota(Arc::clone(service)));
+        if quota.is_some() && service.in_memory.fetch_add(1, Ordering::Relaxed) >= instances {
             return Err(busy(format!("{instances} instances are in memory, which is limits.instances")));
         }
         let row = InstanceRow {
@@ -76,17 +80,19 @@ impl Resident {
             changed: Timestamp::UNIX_EPOCH,
             due: None,
             cleaned: 0,
+            has_work: false,
         };
         let mut resident = Self::of(hall, Conversation::default(), version, row);
-        (resident.claims, resident._place) = (claims, place);
+        (resident.claims, resident._quota) = (claims, quota);
         Ok(resident)
     }
 
     pub(super) fn load(hall: &Hall, id: InstanceId) -> Stored<Option<Box<Self>>> {
         let Some((row, content)) = hall.service.store.instance(id)? else { return Ok(None) };
-        let (conversation, blobs) = Blobs::unpack("instance", &content, &hall.service.store)?;
+        let (conversation, blobs) = Blobs::unpack("instance", &content, &hall.service)?;
         let mut resident = Self::of(hall, conversation, hall.version(row.version)?, row);
-        (resident.blobs, resident.listens_for) = (blobs, resident.keyless_operations());
+        (resident.blobs, resident.listens_for, resident.size) =
+            (blobs, resident.keyless_operations(), content.len());
         Ok(Some(resident))
     }
 
@@ -94,7 +100,7 @@ impl Resident {
         if version.is_durable() && !version.process.policy().omits_history {
             conversation.journal.limit = hall.service.capacity.history;
         }
-        let (listens_for, claims, blobs, held, is_dirty, last_commit, _place) = Default::default();
+        let (listens_for, claims, blobs, in_hand, size, is_dirty, last_commit, _quota) = Default::default();
         Box::new(Self {
             conversation,
             version,
@@ -102,10 +108,11 @@ impl Resident {
             listens_for,
             claims,
             blobs,
-            held,
+            in_hand,
+            size,
             is_dirty,
             last_commit,
-            _place,
+            _quota,
         })
     }
 
@@ -122,6 +129,23 @@ impl Resident {
         let program = &self.version.process.program;
         let endpoints = self.conversation.instance.keyless_endpoints(program);
         distinct(endpoints.map(|endpoint| program.operation(endpoint).signature.name.as_str().into()))
+    }
+
+    pub(super) fn cleaned(&self) -> Cleanup {
+        Cleanup::from_bits(self.row.cleaned)
+    }
+
+    /// An in-memory instance keeps those of the messages that it has just taken which are still in its buffer.
+    pub(super) fn keep_buffered(&mut self, taken: Vec<Mail>) {
+        let buffered = self.conversation.instance.buffered().filter(|_| !self.version.is_durable());
+        let buffered = HashSet::<_>::from_iter(buffered.map(|label| label.request));
+        for mut mail in taken.into_iter().filter(|mail| buffered.contains(&mail.envelope.request)) {
+            mail.letter.take_if(|_| mail.heading.expects_reply);
+            self.in_hand.insert(
+                mail.envelope.request,
+                Mail { envelope: mail.accepted(), was_stored: mail.letter.is_some(), ..mail },
+            );
+        }
     }
 
     /// Whether it runs its activities.
@@ -149,7 +173,7 @@ impl Resident {
 fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut all = Vec::from_iter(items);
     if all.len() > 1 {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         all.retain(|item| seen.insert(item.clone()));
     }
     all

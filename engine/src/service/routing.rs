@@ -5,73 +5,74 @@
 
 use std::sync::Arc;
 
+use super::change::SMALL_BYTES;
 use super::hall::Hall;
+use super::intake::Offer;
 use super::mail::Mail;
 use super::resident::{Claim, Resident};
-use super::table::Seat;
-use super::turn::{Input, Offer};
+use super::table::{Seat, Table};
+use super::turn::Input;
 use super::version::{Reading, Roster, Version};
 use crate::interpreter::{MOST_BUFFERED, Prospect, not_found, too_many_waiting, unknown_event};
 use crate::store::{Holder, InstanceId, InstanceState, KeyRow, Stored};
 use crate::{Fault, lock};
 
-enum Way {
-    To(InstanceId, Offer),
+pub(super) enum Way {
+    /// With whether the instance is known to be small.
+    To(InstanceId, Offer, bool),
     New(Arc<Version>, Vec<Claim>),
 }
 
 impl Hall {
-    /// Routes a message. If that makes a turn due, this thread takes it.
+    /// Routes a message. If that makes a turn due that is sure to begin small, this thread takes it.
     pub(super) fn deliver(self: &Arc<Self>, mail: Mail) {
-        self.route(mail).into_iter().for_each(|id| self.turn(id));
+        match self.route(mail) {
+            Some((id, true)) => self.turn(id),
+            other => other.into_iter().for_each(|(id, _)| self.spawn(move |hall| hall.turn(id))),
+        }
     }
 
-    /// The same, but that the turn goes to another thread.
+    /// The same, but that any turn goes to another thread.
     pub(super) fn forward(self: &Arc<Self>, mail: Mail) {
-        self.route(mail).into_iter().for_each(|id| self.spawn(move |hall| hall.turn(id)));
+        self.route(mail).into_iter().for_each(|(id, _)| self.spawn(move |hall| hall.turn(id)));
     }
 
-    /// Gives the instance whose turn has become due.
-    fn route(self: &Arc<Self>, mail: Mail) -> Option<InstanceId> {
-        let fault = loop {
-            match self.find_way(&mail) {
-                Ok(Way::To(id, offer)) => {
-                    let mut table = lock(&self.table);
-                    if table.seats.get(&id).is_some_and(|seat| seat.is_flooded()) {
-                        break too_many_waiting();
+    /// Gives the instance whose turn has become due, and whether that has only this message and a small state.
+    fn route(self: &Arc<Self>, mail: Mail) -> Option<(InstanceId, bool)> {
+        let (mut table, id, offer, is_small) = loop {
+            let placed = self.find_way(&mail).and_then(|way| match way {
+                Way::To(id, offer, is_small) => {
+                    let table = lock(&self.table);
+                    let seat = table.seats.get(&id);
+                    let is_small = is_small && seat.is_none();
+                    if seat.is_some_and(|seat| seat.is_flooded()) {
+                        Err(too_many_waiting())
+                    } else {
+                        Ok(Some((table, id, offer, is_small)))
                     }
-                    return table.enqueue(id, Some(Input::Mail(mail, offer))).then_some(id);
                 }
-                Ok(Way::New(version, claims)) => match Resident::new(self, version, claims) {
-                    Ok(resident) => {
-                        let (id, mut table) = (resident.row.id, lock(&self.table));
-                        let is_current = table
-                            .roster
-                            .current
-                            .as_ref()
-                            .is_some_and(|it| Arc::ptr_eq(it, &resident.version));
-                        if !is_current
-                            || resident.claims.iter().any(|(key, _)| table.holders.contains_key(key))
-                        {
-                            continue;
-                        }
-                        table.holders.extend(resident.claims.iter().map(|(key, _)| (key.clone(), id)));
-                        let (version, resident) = (Some(Arc::clone(&resident.version)), Some(resident));
-                        table.seats.insert(id, Box::new(Seat { version, resident, ..Seat::default() }));
-                        return table.enqueue(id, Some(Input::Mail(mail, Offer::Start))).then_some(id);
-                    }
-                    Err(fault) => break fault,
-                },
-                Err(fault) => break fault,
+                Way::New(version, claims) => {
+                    let (resident, mut table) = (Resident::new(self, version, claims)?, lock(&self.table));
+                    Ok(table.seat_new(resident).map(|id| (table, id, Offer::Start, true)))
+                }
+            });
+            match placed {
+                Ok(Some(placed)) => break placed,
+                Ok(None) => {}
+                Err(fault) => {
+                    self.reject(mail, fault);
+                    return None;
+                }
             }
         };
-        self.reject(mail, fault);
-        None
+        table.enqueue(id, Some(Input::Mail(mail, offer))).then_some((id, is_small))
     }
 
-    fn find_way(&self, mail: &Mail) -> Result<Way, Fault> {
-        self.expiry_of(mail).map_or(Ok(()), Err)?;
+    pub(super) fn find_way(&self, mail: &Mail) -> Result<Way, Fault> {
         let roster = self.roster();
+        if mail.envelope.is_overdue(self.now()) {
+            return Err(roster.timeout_fault());
+        }
         let reading = roster.read(mail)?;
         let mut holders = Vec::new();
         for key in &reading.keys {
@@ -84,18 +85,21 @@ impl Hall {
         if reading.can_continue
             && let Some(id) = self.next_listener(mail, &roster)?
         {
-            return Ok(Way::To(id, Offer::Keyless));
+            return Ok(Way::To(id, Offer::Keyless, false));
         }
-        let outdated = || outdated(&roster, mail).filter(|_| holders.is_empty() && reading.current.is_none());
-        start(&roster, &reading, &holders)
-            .ok_or_else(|| outdated().unwrap_or_else(|| rejection(&reading, &holders)))
+        start(&roster, &reading, &holders).ok_or_else(|| rejection(mail, &roster, &reading, &holders))
     }
 
     pub(super) fn holder(&self, key: &KeyRow, roster: &Roster) -> Stored<Option<Holder>> {
         let table = lock(&self.table);
         if let Some(&id) = table.holders.get(key) {
             let state = table.seats.get(&id).and_then(|seat| seat.row.as_ref()).map(|row| row.state);
-            return Ok(Some(Holder { id, state: state.unwrap_or(InstanceState::Running), fault: None }));
+            return Ok(Some(Holder {
+                id,
+                state: state.unwrap_or(InstanceState::Running),
+                fault: None,
+                size: None,
+            }));
         }
         drop(table);
         if roster.is_stored { self.service.store.holder(&self.name, key) } else { Ok(None) }
@@ -108,6 +112,24 @@ impl Hall {
         let stored =
             if roster.is_stored { self.service.store.listener(&self.name, operation, after)? } else { None };
         Ok(in_memory.into_iter().chain(stored).min())
+    }
+}
+
+impl Table {
+    /// `None` if another start or a deployment has come first.
+    fn seat_new(&mut self, resident: Box<Resident>) -> Option<InstanceId> {
+        let id = resident.row.id;
+        let version =
+            self.roster.current.clone().filter(|current| Arc::ptr_eq(current, &resident.version))?;
+        if resident.claims.iter().any(|(key, _)| self.holders.contains_key(key)) {
+            return None;
+        }
+        self.holders.extend(resident.claims.iter().map(|(key, _)| (key.clone(), id)));
+        self.seats.insert(
+            id,
+            Box::new(Seat { version: Some(version), resident: Some(resident), ..Seat::default() }),
+        );
+        Some(id)
     }
 }
 
@@ -130,7 +152,11 @@ fn next_candidate(mail: &Mail, holders: &[(&KeyRow, Holder)]) -> Option<Way> {
         Some(next) => (next, patient.is_none() && unasked.all(|(_, other)| other.id == next.1.id)),
         None => (patient?, true),
     };
-    Some(Way::To(holder.id, Offer::ByKey { key: (*key).clone(), may_wait }))
+    Some(Way::To(
+        holder.id,
+        Offer::ByKey { key: (*key).clone(), may_wait },
+        holder.size.is_some_and(|size| size <= SMALL_BYTES),
+    ))
 }
 
 fn start(roster: &Roster, reading: &Reading, holders: &[(&KeyRow, Holder)]) -> Option<Way> {
@@ -146,10 +172,19 @@ fn start(roster: &Roster, reading: &Reading, holders: &[(&KeyRow, Holder)]) -> O
     Some(Way::New(Arc::clone(version), claims.collect::<Option<_>>()?))
 }
 
-fn rejection(reading: &Reading, holders: &[(&KeyRow, Holder)]) -> Fault {
-    let Some((key, Holder { id, state, fault })) = holders.iter().min_by_key(|(_, it)| it.state.has_ended())
+fn rejection(mail: &Mail, roster: &Roster, reading: &Reading, holders: &[(&KeyRow, Holder)]) -> Fault {
+    let Some((key, Holder { id, state, fault, .. })) =
+        holders.iter().min_by_key(|(_, it)| it.state.has_ended())
     else {
-        return not_found(&reading.keys);
+        return match &roster.current {
+            None if reading.is_too_late => Fault::engine(
+                "instanceNotFound",
+                format_args!("{}, and the process is retired", not_found(&reading.keys).cause()),
+            ),
+            _ => outdated(roster, mail)
+                .filter(|_| reading.current.is_none())
+                .unwrap_or_else(|| not_found(&reading.keys)),
+        };
     };
     let ending = fault.as_ref().map(|fault| format!(" with {fault}")).unwrap_or_default();
     let condition = format!("; its state is {}{ending}", state.name());

@@ -7,12 +7,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::calls::UnderWay;
+use super::commands::{Command, no_instance};
 use super::hall::Hall;
+use super::intake::Offer;
 use super::later;
-use super::management::no_instance;
 use super::resident::Resident;
 use super::table::{Errand, Seat, Table};
-use super::turn::{Input, Offer};
+use super::turn::Input;
 use crate::Fault;
 use crate::deployment::Cleanup;
 use crate::store::{InstanceId, StoreError};
@@ -32,8 +33,8 @@ impl Hall {
     ) -> Option<Box<Resident>> {
         let (id, is_durable) = (resident.row.id, resident.version.is_durable());
         let (seat, runs) =
-            (table.seats.entry(id).or_default(), self.may_begin(&resident) && !under_way.is_lending);
-        let is_gone = Cleanup(resident.row.cleaned).includes(Cleanup::INSTANCE);
+            (table.seats.entry(id).or_default(), self.may_begin(&resident) && !under_way.is_lending());
+        let is_gone = resident.cleaned().includes(Cleanup::INSTANCE);
         let time = resident.next_time(runs).into_iter().chain(under_way.rests_until).min();
         let is_near = time.is_some_and(|time| time <= later(self.now(), NEAR));
         seat.is_due = !seat.inbox.is_empty() || (runs && resident.conversation.can_resume());
@@ -81,15 +82,16 @@ impl Hall {
 
     /// There is no such instance, or no longer.
     pub(super) fn vacate(self: &Arc<Self>, id: InstanceId, inbox: VecDeque<Input>) {
-        let later = self.with(|table| table.seats.remove(&id)).map(|seat| seat.inbox).unwrap_or_default();
-        for input in inbox.into_iter().chain(later) {
+        let latecomers =
+            self.with(|table| table.seats.remove(&id)).map(|seat| seat.inbox).unwrap_or_default();
+        for input in inbox.into_iter().chain(latecomers) {
             match input {
                 Input::Mail(mut mail, offer) => {
                     mail.last_listener = if let Offer::Keyless = offer { id } else { mail.last_listener };
                     self.forward(mail);
                 }
                 Input::Command(_, done) => done(Err(no_instance(id))),
-                Input::Result(_) => {}
+                _ => {}
             }
         }
     }
@@ -104,12 +106,20 @@ impl Hall {
     ) {
         self.complain(error);
         let (again, refused) = inbox.into_iter().partition(|input| matches!(input, Input::Result(_)));
-        self.with(|table| self.rest(table, id, again, under_way, PAUSE));
+        self.with(|table| match table.seats.get(&id) {
+            Some(seat) if seat.inbox.is_empty() && under_way.is_empty() && Vec::is_empty(&again) => {
+                drop(table.seats.remove(&id))
+            }
+            _ => self.rest(table, id, again, under_way, PAUSE),
+        });
         for input in refused {
             match input {
                 Input::Mail(mail, _) => self.reject(mail, error.clone().into()),
+                Input::Command(Command::Delete, done) if matches!(error, StoreError::Damaged(..)) => {
+                    done(self.delete_unread(id))
+                }
                 Input::Command(_, done) => done(Err(error.clone().into())),
-                Input::Result(_) => {}
+                _ => {}
             }
         }
     }

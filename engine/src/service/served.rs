@@ -79,6 +79,11 @@ impl Served {
         self.roster.current.is_none()
     }
 
+    /// Whether it is retired, and is served only to tell senders of instances that have ended.
+    pub fn is_dormant(&self) -> bool {
+        self.roster.running.iter().all(|version| !version.can_run)
+    }
+
     pub(super) fn keeps_instances(&self) -> bool {
         self.versions().any(|process| !process.is_in_memory || process.program.converses)
     }

@@ -3,35 +3,36 @@
 //! It keeps no list of its own, so a restart needs no recovery but to begin again.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::hall::Hall;
-use super::management::Command;
 use super::seating::NEAR;
 use super::turn::Input;
 use super::version::{Roster, Version};
-use super::{Service, later};
+use super::{Alarm, later};
 use crate::deployment::Cleanup;
 use crate::interpreter::RequestId;
 use crate::lock;
-use crate::store::{InstanceFilter, InstanceId, InstanceState, Stored, VersionId, Write};
+use crate::store::{Fate, InstanceFilter, InstanceId, InstanceState, Stored, VersionId};
 
 const ROUND: Duration = Duration::from_millis(250);
-/// While there is more, or the process has no room for it.
+/// While it is in the middle of a list.
 const HURRIED_ROUND: Duration = Duration::from_millis(2);
-const PURGE_ROUND: Duration = Duration::from_secs(10);
 const PAGE: usize = 256;
+const FIRST_LETTER: (Timestamp, RequestId) = (Timestamp::UNIX_EPOCH, RequestId(0));
 
 /// How far it has come in each list, while it is in the middle of one.
 #[derive(Default)]
 struct Sweep {
-    instances: HashMap<VersionId, (Timestamp, InstanceId)>,
+    timers: HashMap<VersionId, (Timestamp, InstanceId)>,
+    work: HashMap<VersionId, InstanceId>,
     letters: Option<(Timestamp, RequestId)>,
-    /// The schedules have run for all times up to this.
-    scheduled_until: Option<Timestamp>,
+    /// When each schedule of this version next runs.
+    agenda: Option<(Option<VersionId>, Vec<Option<Timestamp>>)>,
     /// The schedules that are running, by their places, and the instance that they have come to.
     cleaning: Option<(Vec<usize>, Option<InstanceId>)>,
 }
@@ -45,7 +46,7 @@ impl Hall {
         drop(table);
     }
 
-    fn sweep_after(self: &Arc<Self>, delay: Duration, sweep: Sweep) -> super::Alarm {
+    fn sweep_after(self: &Arc<Self>, delay: Duration, sweep: Sweep) -> Alarm {
         self.after(delay, move |hall| {
             let own = Arc::clone(hall);
             hall.service.scheduler.spawn(Box::new(move || own.sweep(sweep)));
@@ -54,50 +55,53 @@ impl Hall {
 
     fn sweep(self: &Arc<Self>, mut sweep: Sweep) {
         let (now, roster) = (self.now(), self.roster());
-        self.with(|table| table.dismiss_overdue(now, || roster.timeout_fault()));
-        let has_room = self.load() <= (self.service.capacity.waiting_calls / 2).min(2 * PAGE);
-        let outcome = if has_room && !self.service.is_stopping() {
-            self.sweep_store(&mut sweep, &roster, now)
-        } else {
-            Ok(())
-        };
-        let is_hurried = !sweep.instances.is_empty() || sweep.letters.is_some() || sweep.cleaning.is_some();
-        let delay = if is_hurried && outcome.is_ok() { HURRIED_ROUND } else { ROUND };
-        outcome.unwrap_or_else(|error| self.complain(&error));
-        let start = (Timestamp::UNIX_EPOCH, RequestId(0));
+        self.with(|table| table.dismiss(|deadline| deadline <= now, || roster.timeout_fault()));
+        // A panic has been printed, and must not end all timers.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.sweep_store(&mut sweep, &roster, now)));
+        let has_more = matches!(outcome.map(|it| it.map_err(|error| self.complain(&error))), Ok(Ok(true)));
         let is_spent = roster.running.is_empty()
             && self
                 .service
                 .store
-                .due_letters(&self.name, start, Timestamp::MAX, 1)
+                .due_letters(&self.name, FIRST_LETTER, Timestamp::MAX, 1)
                 .is_ok_and(|due| due.is_empty());
         let mut table = lock(&self.table);
         let is_over = is_spent && table.roster.running.is_empty() && table.senders.is_empty();
-        table.next_sweep = (!is_over).then(|| self.sweep_after(delay, sweep));
+        table.next_sweep =
+            (!is_over).then(|| self.sweep_after(if has_more { HURRIED_ROUND } else { ROUND }, sweep));
     }
 
-    fn sweep_store(self: &Arc<Self>, sweep: &mut Sweep, roster: &Roster, now: Timestamp) -> Stored<()> {
-        let (store, mut cursors) = (&self.service.store, std::mem::take(&mut sweep.instances));
+    /// Takes a page of each list. Tells whether to come back at once.
+    fn sweep_store(self: &Arc<Self>, sweep: &mut Sweep, roster: &Roster, now: Timestamp) -> Stored<bool> {
+        let room = (self.service.capacity.waiting_calls / 2).min(2 * PAGE);
+        if self.service.is_stopping() || self.turns_waiting() > room {
+            return Ok(!self.service.is_stopping());
+        }
+        let (store, mut has_more) = (&self.service.store, false);
         for version in
             roster.running.iter().filter(|it| it.can_run && it.is_durable()).filter_map(|it| it.id())
         {
-            let after = cursors.remove(&version).unwrap_or((Timestamp::UNIX_EPOCH, 0));
+            let after = sweep.timers.remove(&version).unwrap_or((Timestamp::UNIX_EPOCH, 0));
             let due = store.due_instances(version, after, later(now, NEAR / 2), PAGE)?;
-            self.with(|table| {
-                // One that has a seat keeps its own time.
-                for (_, id) in Vec::from_iter(due.iter().filter(|(_, id)| !table.seats.contains_key(id))) {
-                    table.post(*id, None);
-                }
-            });
-            sweep.instances.extend(due.get(PAGE - 1).map(|last| (version, *last)));
+            self.wake(due.iter().map(|(_, id)| *id));
+            has_more |= due.get(PAGE - 1).inspect(|last| _ = sweep.timers.insert(version, **last)).is_some();
+            // Partners and pipelets that hang hold back only those who would call them.
+            if self.backlog() > room {
+                continue;
+            }
+            let busy = store.busy_instances(version, sweep.work.remove(&version).unwrap_or(0), PAGE)?;
+            self.wake(busy.iter().copied());
+            has_more |= busy.get(PAGE - 1).inspect(|last| _ = sweep.work.insert(version, **last)).is_some();
         }
-        let after = sweep.letters.take().unwrap_or((Timestamp::UNIX_EPOCH, RequestId(0)));
-        let due = store.due_letters(&self.name, after, now, PAGE)?;
+        let due = store.due_letters(&self.name, sweep.letters.take().unwrap_or(FIRST_LETTER), now, PAGE)?;
         sweep.letters = due.get(PAGE - 1).copied();
-        for (_, id) in due {
-            // One that cannot be read must not hold up those behind it.
-            let mail = self.pick_up(id).map_err(|error| self.complain(&error)).ok().flatten();
-            mail.filter(|mail| !mail.is_dead()).into_iter().for_each(|mail| self.forward(mail));
+        for mail in due.into_iter().filter_map(|(_, id)| self.pick_up_or_complain(id)) {
+            match mail.fate() {
+                Some(Fate::Loose) => self.forward(mail),
+                // Most become dead letters, which then share their commits.
+                Some(Fate::Early(_)) => self.spawn(|hall| hall.forward(mail)),
+                _ => {}
+            }
         }
         if let Some(newest) = roster.running.first() {
             self.clean_up(sweep, newest, now)?;
@@ -105,16 +109,35 @@ impl Hall {
         if roster.running.len() > usize::from(roster.current.is_some()) {
             self.service.unload_idle(self)?;
         }
-        Ok(())
+        Ok(has_more || sweep.letters.is_some() || sweep.cleaning.is_some())
+    }
+
+    /// One that has a seat keeps its own time.
+    fn wake(self: &Arc<Self>, ids: impl Iterator<Item = InstanceId>) {
+        self.with(|table| {
+            for id in ids {
+                if !table.seats.contains_key(&id) {
+                    table.post(id, None);
+                }
+            }
+        });
     }
 
     /// The newest version's schedules apply to the instances of all.
     fn clean_up(self: &Arc<Self>, sweep: &mut Sweep, newest: &Version, now: Timestamp) -> Stored<()> {
-        let schedules = &newest.process.policy().schedules;
+        let (schedules, name) = (&newest.process.policy().schedules, newest.process.program.name());
+        if sweep.agenda.take_if(|(version, _)| *version != newest.id()).is_some() {
+            sweep.cleaning = None;
+        }
+        let (_, times) = sweep
+            .agenda
+            .get_or_insert_with(|| (newest.id(), schedules.iter().map(|it| it.next_after(now)).collect()));
         let (running, before) = sweep.cleaning.take().unwrap_or_else(|| {
-            let last = sweep.scheduled_until.replace(now).unwrap_or(now);
-            let is_due = |place: &usize| schedules[*place].next_after(last).is_some_and(|next| next <= now);
-            ((0..schedules.len()).filter(is_due).collect(), None)
+            let due = Vec::from_iter(
+                (0..times.len()).filter(|place| times[*place].is_some_and(|time| time <= now)),
+            );
+            due.iter().for_each(|place| times[*place] = schedules[*place].next_after(now));
+            (due, None)
         });
         let versions =
             if running.is_empty() { Vec::new() } else { self.service.versions_of(&self.name, None) };
@@ -130,37 +153,14 @@ impl Hall {
             limit: PAGE,
         })?;
         for row in &page {
-            let due = running.iter().filter_map(|place| schedules.get(*place));
-            let cleanup = Cleanup(
-                due.fold(0, |sum, it| sum | it.cleanup_of(newest.process.program.name(), row, now).0),
-            );
-            if !Cleanup(row.cleaned).includes(cleanup) {
-                self.with(|table| {
-                    table.post(row.id, Some(Input::Command(Command::Clean(cleanup.0), Box::new(drop))))
-                });
+            let cleanup = running
+                .iter()
+                .fold(Cleanup::default(), |sum, place| sum | schedules[*place].cleanup_of(name, row, now));
+            if !Cleanup::from_bits(row.cleaned).includes(cleanup) {
+                self.with(|table| table.post(row.id, Some(Input::Clean(cleanup))));
             }
         }
         sweep.cleaning = page.get(PAGE - 1).map(|last| (running, Some(last.id)));
         Ok(())
-    }
-}
-
-impl Service {
-    /// Deletes the receipts and blobs whose time has come, again and again.
-    pub(super) fn purge_later(self: &Arc<Self>) {
-        let service = Arc::clone(self);
-        let purge = move || {
-            let now = service.scheduler.now();
-            while !service.is_stopping() && service.store.has_expired(now) == Ok(true) {
-                if let Err(error) = service.store.write(vec![Write::Purge(now)]) {
-                    service.scheduler.report("the store", &error);
-                    break;
-                }
-            }
-            service.purge_later();
-        };
-        let scheduler = Arc::clone(&self.scheduler);
-        *lock(&self.next_purge) =
-            Some(self.scheduler.after(PURGE_ROUND, Box::new(move || scheduler.spawn(Box::new(purge)))));
     }
 }

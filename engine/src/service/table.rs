@@ -68,11 +68,11 @@ impl Table {
             .extend(waiting.into_iter().zip(answers).map(|((respond, _), it)| Errand::Respond(respond, it)));
     }
 
-    /// Answers those whose time is up.
-    pub(super) fn dismiss_overdue(&mut self, now: Timestamp, timeout: impl Fn() -> Fault) {
+    /// Answers some of those who wait with a fault, by their deadlines.
+    pub(super) fn dismiss(&mut self, is_due: impl Fn(Timestamp) -> bool, fault: impl Fn() -> Fault) {
         self.senders.retain(|_, Senders { waiting, .. }| {
-            while let Some(place) = waiting.iter().position(|(_, deadline)| *deadline <= now) {
-                self.errands.push(Errand::Respond(waiting.remove(place).0, Err(timeout())));
+            while let Some(place) = waiting.iter().position(|(_, deadline)| is_due(*deadline)) {
+                self.errands.push(Errand::Respond(waiting.remove(place).0, Err(fault())));
             }
             !waiting.is_empty()
         });

@@ -40,6 +40,8 @@ pub(super) struct Reading {
     pub(super) current: Option<Label>,
     /// Some version takes it in an instance that has begun.
     pub(super) can_continue: bool,
+    /// It would begin an instance, but that the process is retired.
+    pub(super) is_too_late: bool,
 }
 
 impl Version {
@@ -92,7 +94,8 @@ impl Roster {
 
     /// It is an error only if no version finds its keys.
     pub(super) fn read(&self, mail: &Mail) -> Result<Reading, Fault> {
-        let mut reading = Reading { keys: Vec::new(), current: None, can_continue: false };
+        let mut reading =
+            Reading { keys: Vec::new(), current: None, can_continue: false, is_too_late: false };
         let (mut is_read, mut error) = (false, None);
         for (place, Version { process, .. }) in self.running.iter().map(|version| &**version).enumerate() {
             let label = match mail.label_in(process) {
@@ -108,6 +111,8 @@ impl Roster {
                 }
             }
             reading.can_continue |= process.program.continues_at(&label.address);
+            reading.is_too_late |=
+                self.current.is_none() && process.program.claims_of_start(&label).is_some();
             if place == 0 && self.current.is_some() {
                 reading.current = Some(label);
             }

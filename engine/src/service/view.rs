@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use pipelet_api::{Record, Text};
 
+use super::commands::Command;
 use super::conversation::Conversation;
 use super::hall::Hall;
 use super::history::{HistoryEntry, Mark};
-use super::management::Command;
 use super::resident::Resident;
 use crate::data::{Datum, Entry};
 use crate::store::InstanceRow;
@@ -50,8 +50,8 @@ pub struct VariableView {
 }
 
 impl Hall {
-    pub(super) fn view(&self, resident: &Resident, command: &Command) -> Result<InstanceView, Fault> {
-        let details = matches!(command, Command::Show).then(|| self.details(resident)).transpose()?;
+    pub(super) fn view(&self, resident: &Resident, command: Command) -> Result<InstanceView, Fault> {
+        let details = (command == Command::Show).then(|| self.details(resident)).transpose()?;
         Ok(InstanceView {
             row: resident.row.clone(),
             process: self.name.clone(),

@@ -48,6 +48,7 @@ impl From<StoreError> for Fault {
     }
 }
 
+#[derive(Clone)]
 pub enum Write {
     /// The first revision must be new, and a later one must follow the stored one.
     PutInstance(InstanceRow, Vec<u8>),
@@ -124,6 +125,11 @@ pub enum Write {
         blob: BlobId,
         at: Option<Timestamp>,
     },
+    /// Puts the expiry of a blob off, if it has one.
+    RenewBlob {
+        blob: BlobId,
+        until: Timestamp,
+    },
     /// Its ID must be new.
     AddVersion(VersionRow, Vec<u8>),
     PutChoice(Choice),
@@ -158,7 +164,7 @@ pub trait Store: Send + Sync {
     }
 
     /// Leaves it tidy, for a program that is about to end. Nothing is lost without it.
-    fn close(&self);
+    fn close(&self) -> Stored<()>;
 
     /// Higher than that of any instance that was ever stored.
     fn new_instance_id(&self) -> Stored<InstanceId>;
@@ -175,6 +181,8 @@ pub trait Store: Send + Sync {
         until: Timestamp,
         limit: usize,
     ) -> Stored<Vec<(Timestamp, InstanceId)>>;
+    /// Those that have work, in the order of their IDs.
+    fn busy_instances(&self, version: VersionId, after: InstanceId, limit: usize) -> Stored<Vec<InstanceId>>;
     /// The oldest piece first.
     fn history(&self, id: InstanceId) -> Stored<Vec<Vec<u8>>>;
 
@@ -200,7 +208,10 @@ pub trait Store: Send + Sync {
         limit: usize,
     ) -> Stored<Vec<(Timestamp, RequestId)>>;
     /// The oldest first.
-    fn letters_awaiting(&self, process: &str, key: &KeyRow) -> Stored<Vec<RequestId>>;
+    fn letters_awaiting(&self, process: &str, key: &KeyRow, limit: usize) -> Stored<Vec<RequestId>>;
+    /// Those that are buffered in an instance. It may be slow.
+    fn letters_in(&self, process: &str, instance: InstanceId) -> Stored<Vec<RequestId>>;
+    fn processes_with_letters(&self) -> Stored<Vec<Text>>;
 
     fn receipt(&self, process: &str, key: &str) -> Stored<Option<ReceiptRow>>;
     fn chunk(&self, blob: BlobId, number: u64) -> Stored<Option<Vec<u8>>>;

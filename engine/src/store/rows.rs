@@ -77,8 +77,10 @@ pub struct InstanceRow {
     pub keys: Vec<KeyRow>,
     pub started: Timestamp,
     pub changed: Timestamp,
-    /// When it next has something to do without a message.
+    /// When it must next look at the clock.
     pub due: Option<Timestamp>,
+    /// It has calls or steps to make, which need neither a message nor a time.
+    pub has_work: bool,
     /// The categories that clean-ups have dropped, as bits.
     pub cleaned: u8,
 }
@@ -88,9 +90,11 @@ pub struct Holder {
     pub id: InstanceId,
     pub state: InstanceState,
     pub fault: Option<String>,
+    /// Its stored bytes.
+    pub size: Option<usize>,
 }
 
-/// A message that is in no stored instance.
+/// A message that no activity has taken yet.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LetterRow {
     pub id: RequestId,
@@ -109,6 +113,8 @@ pub struct LetterRow {
 pub enum Fate {
     /// It is to be routed, unless an instance in memory still has it.
     Loose,
+    /// It waits in the buffer of its durable instance.
+    Buffered,
     /// It waits for its instance to begin, until then.
     Early(Timestamp),
     /// Nothing took it, for this reason.
@@ -139,8 +145,9 @@ pub struct VersionRow {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
     pub process: Text,
-    /// `None` if it was retired.
+    /// The one that was deployed or retired, unless that is not stored.
     pub version: Option<VersionId>,
+    pub is_retired: bool,
     /// The definition that the configuration had then. The choice lapses when it has another.
     pub overrides: Option<Digest>,
     pub made: Timestamp,

@@ -28,6 +28,7 @@ fn row(id: InstanceId, revision: u64) -> InstanceRow {
         changed,
         due: None,
         cleaned: 0,
+        has_work: id.is_multiple_of(2),
     }
 }
 
@@ -123,6 +124,7 @@ fn lists_go_on_behind_their_last_item() {
             Ok(vec![(at(0), 3), (at(1), 4), (at(1), 5)])
         );
         assert_eq!(store.due_instances(1, (at(1), 6), at(1), 3), Ok(vec![(at(1), 7)]));
+        assert_eq!(store.busy_instances(1, 2, 2), Ok(vec![4, 6]));
         assert_eq!([2, 9].map(|most| store.count(1, InstanceState::Running, most)), [Ok(2), Ok(3)]);
     });
 }
@@ -143,7 +145,7 @@ fn a_letter_is_found_by_its_fate() {
         );
         store.write(vec![letter(1, 2, Fate::Dead("late".into()))]).unwrap();
         assert_eq!(store.write(vec![letter(1, 2, Fate::Loose)]), Err(StoreError::Conflict));
-        assert_eq!(store.letters_awaiting("P", &key("k")), Ok(vec![RequestId(3)]));
+        assert_eq!(store.letters_awaiting("P", &key("k"), 9), Ok(vec![RequestId(3)]));
         assert_eq!(
             [None, Some("P"), Some("Q")].map(|process| store.count_dead_letters(process)),
             [Ok(1), Ok(1), Ok(0)]

@@ -37,6 +37,11 @@ pub(crate) enum Comparison {
 }
 
 impl Comparison {
+    /// Whether an empty text is no value of its type.
+    pub(crate) fn needs_value(self) -> bool {
+        !matches!(self, Self::Exact | Self::Token)
+    }
+
     /// The one spelling of all the texts that mean this value.
     pub(crate) fn canonical(self, text: &str) -> String {
         let token = || text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");

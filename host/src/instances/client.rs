@@ -26,7 +26,10 @@ impl Client {
     /// `server` may be just what `--listen` was given.
     pub fn new(server: &str) -> Self {
         let scheme = if server.contains("://") { "" } else { "http://" };
-        let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty());
+        let token = std::env::var(TOKEN_VARIABLE)
+            .ok()
+            .map(|token| token.trim().to_owned())
+            .filter(|token| !token.is_empty());
         Self {
             http: millrace_transport::Client::new(usize::MAX),
             base: format!("{scheme}{}", server.trim_end_matches('/')),
@@ -51,6 +54,9 @@ impl Client {
         let value = value.map_err(|_| HostError::OtherServer(status))?;
         match (status, value["message"].as_str()) {
             (200..300, _) => return Ok(Some(Answer { text, value })),
+            (401, _) if self.authorization.is_some() => {
+                messages::error(format_args!("the token in {TOKEN_VARIABLE} is wrong"))
+            }
             (401, _) => {
                 messages::error(format_args!("the server needs its token; put that in {TOKEN_VARIABLE}"))
             }

@@ -175,7 +175,9 @@ impl Shell {
             let items = value[kind.plural].as_array().map(Vec::as_slice).unwrap_or_default();
             match self.wants_json {
                 true => print(&String::from_iter(items.iter().map(|item| format!("{item}\n"))))?,
-                false if items.is_empty() => messages::line(format_args!("there is no such {}", kind.noun)),
+                false if items.is_empty() => {
+                    messages::line(format_args!("there are no {}s to list", kind.noun))
+                }
                 false => print(&text::table(kind.table, items, page == 0))?,
             }
             (left, before) =

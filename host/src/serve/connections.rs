@@ -24,7 +24,9 @@ use crate::messages;
 
 /// How long a refused client may go on sending. Closing at once could reset the connection before it reads why.
 const LINGER: Duration = Duration::from_secs(2);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
+/// How long durable instances go on for their callers, once the server is to stop.
+const GRACE: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(100);
 
 /// Gives one message for each Ctrl-C or SIGTERM.
 pub fn stop_signal() -> Result<mpsc::UnboundedReceiver<()>, ctrlc::Error> {
@@ -50,8 +52,11 @@ pub async fn serve(
     stopping.cancel();
     connections.close();
     let drained = async {
-        connections.wait().await;
+        let _ = timeout(GRACE.min(server.limits.shutdown_timeout / 2), connections.wait()).await;
         server.service.wind_down();
+        while timeout(PAUSE, connections.wait()).await.is_err() {
+            server.service.dismiss_senders();
+        }
         threads.drain(|| server.service.is_committing()).await;
     };
     tokio::select! {
@@ -73,7 +78,7 @@ async fn accept(
             Ok((stream, _)) => stream,
             Err(cause) => {
                 messages::error(format_args!("a connection cannot be accepted: {cause}"));
-                sleep(PAUSE_AFTER_ERROR).await;
+                sleep(PAUSE).await;
                 continue;
             }
         };

@@ -55,7 +55,7 @@ impl Endpoints {
     pub fn of(service: &Service) -> Arc<Self> {
         let (mut endpoints, mut all) = (BTreeMap::<String, Endpoint>::new(), service.all());
         all.sort_by_key(|served| served.is_retired());
-        for process in all.iter().flat_map(|served| served.versions()) {
+        for (served, process) in all.iter().flat_map(|served| served.versions().map(move |it| (served, it))) {
             for offer in process.offers() {
                 let Some(path) = served_path(offer) else {
                     messages::error(format_args!(
@@ -73,7 +73,7 @@ impl Endpoints {
                 let endpoint = endpoints.entry(path.clone()).or_insert_with(fresh);
                 if endpoint.process == process.name() {
                     endpoint.operations.extend(operations_of(process, offer));
-                } else {
+                } else if !served.is_dormant() {
                     messages::error(taken(process.name(), &path, &endpoint.process));
                 }
             }

@@ -22,7 +22,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::thread;
 
-use millrace_engine::store::Sqlite;
+use millrace_engine::store::{Sqlite, Store};
 use millrace_engine::{Capacity, Configuration, Deployer, Service};
 use tokio::net::TcpSocket;
 use tokio::runtime;
@@ -71,13 +71,6 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
     let cannot_listen = |cause| HostError::Listen { address: options.listen.clone(), cause };
     let address = resolve(&options.listen).map_err(cannot_listen)?;
     let guard = Guard::new(address, token)?;
-    let configuration = match &options.config {
-        Some(folder) => Configuration::in_folder(folder).map_err(|diagnostic| {
-            messages::diagnostic(&diagnostic);
-            HostError::NothingToServe
-        })?,
-        None => Configuration::default(),
-    };
     let mut runtime = runtime::Builder::new_multi_thread();
     runtime.enable_all().max_blocking_threads(MOST_THREADS).thread_stack_size(STACK_BYTES);
     let runtime = runtime.build().map_err(HostError::Thread)?;
@@ -88,6 +81,12 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
 
     let (threads, store) =
         (Threads::new(runtime.handle().clone()), Arc::new(Sqlite::in_folder(&options.data)?));
+    let configuration = options
+        .config
+        .as_deref()
+        .map(|folder| configuration_in(folder, &*store))
+        .transpose()?
+        .unwrap_or_default();
     let service =
         Service::new(Arc::new(threads.clone()), Box::new(SoapClient::new(limits)), store, capacity(limits));
     let environment = Environment::new(&registry, &options.data, Permissions::Only(allow))?;
@@ -111,6 +110,18 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
     let has_drained = runtime.block_on(connections::serve(listener, Arc::clone(&server), &threads, stop));
     runtime.shutdown_background();
     Ok(close(&server, has_drained))
+}
+
+/// Stored instances go on even if the folder has nothing left that can be read.
+fn configuration_in(folder: &Path, store: &dyn Store) -> Result<Configuration, HostError> {
+    Configuration::in_folder(folder).or_else(|diagnostic| {
+        messages::diagnostic(&diagnostic);
+        if !folder.is_dir() || store.versions()?.is_empty() {
+            return Err(HostError::NothingToServe);
+        }
+        messages::error("the configuration is NOT SERVED; only what is stored goes on");
+        Ok(Configuration::empty(folder))
+    })
 }
 
 fn resolve(address: &str) -> std::io::Result<SocketAddr> {
@@ -165,7 +176,8 @@ fn announce(server: &Server, address: SocketAddr, errors: usize, folder: Option<
     if errors > 0 {
         let mut missing: Vec<_> = server.configuration.names().collect();
         missing.retain(|name| server.service.find(name).is_none_or(|served| served.is_retired()));
-        let missing = if missing.is_empty() { "what they are about".into() } else { missing.join(", ") };
+        let missing =
+            if missing.is_empty() { "the files that are named there".into() } else { missing.join(", ") };
         messages::error(format_args!(
             "NOT SERVED, for {}: {missing}",
             messages::counted(errors, "error above", "errors above")

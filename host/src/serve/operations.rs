@@ -21,6 +21,11 @@ use super::smila::records::{self, Form};
 impl Server {
     pub(super) fn process(&self, name: &str) -> Result<Arc<Served>, Refusal> {
         self.service.find(name).ok_or_else(|| {
+            if self.service.process_names().iter().any(|known| known == name) {
+                let cause =
+                    format_args!("the process `{name}` is inactive or retired, and takes no messages");
+                return Refusal::new(StatusCode::NOT_FOUND, "notFound", cause);
+            }
             Refusal::not_found(
                 "process",
                 name,

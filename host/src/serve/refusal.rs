@@ -102,6 +102,7 @@ impl From<Fault> for Refusal {
             ("tooLarge", StatusCode::PAYLOAD_TOO_LARGE),
             ("idempotencyKeyReused", StatusCode::UNPROCESSABLE_ENTITY),
             ("busy", StatusCode::TOO_MANY_REQUESTS),
+            ("stopping", StatusCode::SERVICE_UNAVAILABLE),
             ("storeFailure", StatusCode::SERVICE_UNAVAILABLE),
         ];
         let status = match rejections.into_iter().find(|(name, _)| fault.is_refusal(name)) {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::failure;
+use super::room::fold_log;
 use super::writer::Writer;
 use crate::lock;
 use crate::store::{StoreError, Stored};
@@ -66,9 +67,12 @@ impl Database {
     }
 
     /// Moves all in the log into the file, which is then the whole store.
-    pub(super) fn fold_log(&self) {
-        let connection = connect(&self.file, OpenFlags::SQLITE_OPEN_READ_WRITE);
-        drop(connection.and_then(|it| it.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")));
+    pub(super) fn fold_log(&self) -> Stored<()> {
+        let folded = connect(&self.file, OpenFlags::SQLITE_OPEN_READ_WRITE)
+            .and_then(|connection| fold_log(&connection));
+        folded.map_err(|cause| {
+            failure(&self.file, format_args!("{cause}, so part of it stays in the -wal file"))
+        })
     }
 
     pub(super) fn read<T>(

@@ -2,6 +2,7 @@
 
 mod database;
 mod queries;
+mod room;
 mod writer;
 mod writes;
 

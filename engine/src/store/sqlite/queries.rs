@@ -52,8 +52,8 @@ impl Store for Sqlite {
         }
     }
 
-    fn close(&self) {
-        self.database.get().into_iter().for_each(|database| database.fold_log());
+    fn close(&self) -> Stored<()> {
+        self.database.get().map_or(Ok(()), |database| database.fold_log())
     }
 
     fn new_instance_id(&self) -> Stored<InstanceId> {
@@ -61,7 +61,7 @@ impl Store for Sqlite {
     }
 
     fn instance(&self, id: InstanceId) -> Stored<Option<(InstanceRow, Vec<u8>)>> {
-        let read = |row: &Row| Ok((instance_row(row)?, row.get(10)?));
+        let read = |row: &Row| Ok((instance_row(row)?, row.get(11)?));
         self.one("SELECT * FROM instances WHERE id = ?", [id.min(HIGHEST)], read)
     }
 
@@ -79,7 +79,8 @@ impl Store for Sqlite {
             None => "instances INDEXED BY instances_by_state WHERE ?3 IS NULL",
         };
         let query = format!(
-            "SELECT id, revision, version, state, fault, keys, started, changed, due, cleaned FROM instances WHERE id IN
+            "SELECT id, revision, version, state, fault, keys, started, changed, due, cleaned, has_work
+                FROM instances WHERE id IN
                 (SELECT id FROM {source} AND version IN ({versions}) AND state IN ({states}) AND id < ?1
                     ORDER BY id DESC LIMIT ?2)
                 ORDER BY id DESC"
@@ -107,15 +108,21 @@ impl Store for Sqlite {
         self.all(query, values, |row| Ok((from_millis(row.get(0)?), row.get(1)?)))
     }
 
+    fn busy_instances(&self, version: VersionId, after: InstanceId, limit: usize) -> Stored<Vec<InstanceId>> {
+        let query = "SELECT id FROM instances INDEXED BY instances_at_work
+            WHERE has_work AND version = ? AND id > ? ORDER BY id LIMIT ?";
+        self.all(query, (version, after, limit), |row| row.get(0))
+    }
+
     fn history(&self, id: InstanceId) -> Stored<Vec<Vec<u8>>> {
         self.all("SELECT entries FROM history WHERE instance = ? ORDER BY last", [id], |row| row.get(0))
     }
 
     fn holder(&self, process: &str, key: &KeyRow) -> Stored<Option<Holder>> {
-        let query = "SELECT id, state, fault FROM keys CROSS JOIN instances ON id = instance
+        let query = "SELECT id, state, fault, length(content) FROM keys CROSS JOIN instances ON id = instance
             WHERE value = ? AND process = ? AND name = ? AND former = 0";
         self.one(query, [&*key.values, process, &*key.set], |row| {
-            Ok(Holder { id: row.get(0)?, state: state(row, 1)?, fault: row.get(2)? })
+            Ok(Holder { id: row.get(0)?, state: state(row, 1)?, fault: row.get(2)?, size: row.get(3)? })
         })
     }
 
@@ -161,9 +168,21 @@ impl Store for Sqlite {
         self.all(query, values, |row| Ok((from_millis(row.get(0)?), RequestId(row.get(1)?))))
     }
 
-    fn letters_awaiting(&self, process: &str, key: &KeyRow) -> Stored<Vec<RequestId>> {
-        let query = "SELECT letter FROM awaited WHERE process = ? AND name = ? AND value = ? ORDER BY letter";
-        self.all(query, [process, &*key.set, &*key.values], |row| row.get(0).map(RequestId))
+    fn letters_awaiting(&self, process: &str, key: &KeyRow, limit: usize) -> Stored<Vec<RequestId>> {
+        let query =
+            "SELECT letter FROM awaited WHERE process = ? AND name = ? AND value = ? ORDER BY letter LIMIT ?";
+        self.all(query, (process, &*key.set, &*key.values, HIGHEST.min(limit as u64)), |row| {
+            row.get(0).map(RequestId)
+        })
+    }
+
+    fn letters_in(&self, process: &str, instance: InstanceId) -> Stored<Vec<RequestId>> {
+        let query = "SELECT id FROM letters WHERE process = ? AND due = -1 AND instance = ?";
+        self.all(query, (process, instance), |row| row.get(0).map(RequestId))
+    }
+
+    fn processes_with_letters(&self) -> Stored<Vec<Text>> {
+        self.all("SELECT DISTINCT process FROM letters", [], |row| text(row, 0))
     }
 
     fn receipt(&self, process: &str, key: &str) -> Stored<Option<ReceiptRow>> {
@@ -196,7 +215,14 @@ impl Store for Sqlite {
     fn choices(&self) -> Stored<Vec<Choice>> {
         self.all("SELECT * FROM choices", [], |row| {
             let (process, made) = (text(row, 0)?, from_millis(row.get(3)?));
-            Ok(Choice { process, version: row.get(1)?, overrides: row.get(2)?, made, had_token: row.get(4)? })
+            Ok(Choice {
+                process,
+                version: row.get(1)?,
+                overrides: row.get(2)?,
+                made,
+                had_token: row.get(4)?,
+                is_retired: row.get(5)?,
+            })
         })
     }
 }
@@ -232,6 +258,7 @@ fn instance_row(row: &Row) -> Result<InstanceRow> {
         changed: from_millis(row.get(7)?),
         due: row.get::<_, Option<i64>>(8)?.map(from_millis),
         cleaned: row.get(9)?,
+        has_work: row.get(10)?,
     })
 }
 
@@ -247,6 +274,7 @@ fn letter_row(row: &Row) -> Result<LetterRow> {
         changed: from_millis(row.get(7)?),
         fate: match row.get(8)? {
             None => Fate::Dead(row.get(9)?),
+            Some(-1) => Fate::Buffered,
             Some(0) => Fate::Loose,
             Some(until) => Fate::Early(from_millis(until)),
         },

@@ -17,7 +17,8 @@ CREATE TABLE choices (
     version INTEGER,
     overrides BLOB,
     made INTEGER NOT NULL,
-    had_token INTEGER NOT NULL
+    had_token INTEGER NOT NULL,
+    is_retired INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE instances (
@@ -31,10 +32,12 @@ CREATE TABLE instances (
     changed INTEGER NOT NULL,
     due INTEGER,
     cleaned INTEGER NOT NULL,
+    has_work INTEGER NOT NULL,
     content BLOB NOT NULL
 ) STRICT;
 CREATE INDEX instances_by_state ON instances (version, state);
 CREATE INDEX instances_by_due ON instances (version, due) WHERE due IS NOT NULL;
+CREATE INDEX instances_at_work ON instances (version) WHERE has_work;
 
 -- `former` is 0 for the holder, and the instance's ID once that has given way. The value leads, for searches by it.
 CREATE TABLE keys (
@@ -60,7 +63,7 @@ CREATE TABLE history (
     PRIMARY KEY (instance, last)
 ) STRICT, WITHOUT ROWID;
 
--- A dead letter has a `reason`. Any other is `due`: at 0 if it is loose, and else when it expires.
+-- A dead letter has a `reason`. For any other, `due` is -1 if it is buffered, 0 if it is loose, and else when it expires.
 CREATE TABLE letters (
     id INTEGER PRIMARY KEY,
     revision INTEGER NOT NULL,

@@ -8,6 +8,7 @@ use std::thread::{self, JoinHandle};
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::failure;
+use super::room::{Room, fold_log};
 use super::writes::{Refusal, apply};
 use crate::store::{Change, Committed, StoreError, Stored};
 
@@ -22,8 +23,11 @@ impl Writer {
     pub(super) fn start(mut connection: Connection, file: &Path) -> Stored<Self> {
         let ((queue, waiting), own_file) = (mpsc::channel::<Request>(), file.to_owned());
         let thread = thread::Builder::new().name("store".into()).spawn(move || {
+            let mut room = Room::default();
             while let Ok(first) = waiting.recv() {
                 let group = std::iter::once(first).chain(waiting.try_iter()).take(MOST_CHANGES);
+                // Without it, a full disk still gives only errors.
+                drop(room.allot(&connection, &own_file));
                 commit(&mut connection, group.collect(), &own_file);
             }
         });
@@ -59,8 +63,8 @@ fn commit(connection: &mut Connection, mut group: Vec<Request>, file: &Path) {
         }
     };
     if outcome.is_err() {
-        // On a full disk, the log can then be written over from its start.
-        drop(connection.execute_batch("PRAGMA wal_checkpoint"));
+        // The log may be what has run out of room.
+        drop(fold_log(connection));
     }
     group.into_iter().for_each(|(_, then)| tell(then, outcome.clone()));
 }

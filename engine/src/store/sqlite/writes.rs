@@ -85,6 +85,11 @@ pub(super) fn apply(db: &Connection, write: &Write) -> Written {
             run(db, "INSERT OR REPLACE INTO expiring_blobs VALUES (?, ?)", (blob, at.as_millisecond()))
         }
         Write::ExpireBlob { blob, at: None } => run(db, "DELETE FROM expiring_blobs WHERE blob = ?", [blob]),
+        Write::RenewBlob { blob, until } => run(
+            db,
+            "UPDATE expiring_blobs SET expires = ?1 WHERE blob = ?2 AND expires < ?1",
+            (until.as_millisecond(), blob),
+        ),
         Write::AddVersion(row, content) => insist(
             db,
             "INSERT OR IGNORE INTO versions VALUES (?, ?, ?, ?, ?, ?)",
@@ -92,13 +97,14 @@ pub(super) fn apply(db: &Connection, write: &Write) -> Written {
         ),
         Write::PutChoice(choice) => run(
             db,
-            "INSERT OR REPLACE INTO choices VALUES (?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO choices VALUES (?, ?, ?, ?, ?, ?)",
             (
                 &*choice.process,
                 choice.version,
                 choice.overrides,
                 choice.made.as_millisecond(),
                 choice.had_token,
+                choice.is_retired,
             ),
         ),
         Write::DeleteChoice { process } => run(db, "DELETE FROM choices WHERE process = ?", [&**process]),
@@ -108,10 +114,10 @@ pub(super) fn apply(db: &Connection, write: &Write) -> Written {
 
 fn put_instance(db: &Connection, row: &InstanceRow, content: &[u8]) -> Written {
     let statement = if row.revision == 1 {
-        "INSERT OR IGNORE INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        "INSERT OR IGNORE INTO instances VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     } else {
         "UPDATE instances SET revision = ?2, state = ?4, fault = ?5, keys = ?6, changed = ?8, due = ?9,
-            cleaned = ?10, content = ?11 WHERE id = ?1 AND revision = ?2 - 1"
+            cleaned = ?10, has_work = ?11, content = ?12 WHERE id = ?1 AND revision = ?2 - 1"
     };
     let values = params![
         row.id,
@@ -124,6 +130,7 @@ fn put_instance(db: &Connection, row: &InstanceRow, content: &[u8]) -> Written {
         row.changed.as_millisecond(),
         row.due.map(|due| due.as_millisecond()),
         row.cleaned,
+        row.has_work,
         content
     ];
     insist(db, statement, values)
@@ -134,6 +141,7 @@ fn put_letter(db: &Connection, row: &LetterRow, content: &[u8], awaits: &[KeyRow
         delete_letter(db, row.id.0, row.revision - 1)?;
     }
     let (due, reason) = match &row.fate {
+        Fate::Buffered => (Some(-1), None),
         Fate::Loose => (Some(0), None),
         Fate::Early(until) => (Some(until.as_millisecond()), None),
         Fate::Dead(reason) => (None, Some(reason)),

@@ -52,15 +52,15 @@ impl Store for Flaky {
         attempt(&self.life, || self.inner.upgrade().unwrap().write(writes))
     }
 
-    fn close(&self) {}
-
     pass_on! {
+        close() -> ();
         new_instance_id() -> InstanceId;
         instance(id: InstanceId) -> Option<(InstanceRow, Vec<u8>)>;
         instances(filter: &InstanceFilter) -> Vec<InstanceRow>;
         count(version: VersionId, state: InstanceState, most: u64) -> u64;
         due_instances(version: VersionId, after: (Timestamp, InstanceId), until: Timestamp, limit: usize)
             -> Vec<(Timestamp, InstanceId)>;
+        busy_instances(version: VersionId, after: InstanceId, limit: usize) -> Vec<InstanceId>;
         history(id: InstanceId) -> Vec<Vec<u8>>;
         holder(process: &str, key: &KeyRow) -> Option<Holder>;
         listener(process: &str, operation: &str, after: InstanceId) -> Option<InstanceId>;
@@ -69,7 +69,9 @@ impl Store for Flaky {
         count_dead_letters(process: Option<&str>) -> u64;
         due_letters(process: &str, after: (Timestamp, RequestId), until: Timestamp, limit: usize)
             -> Vec<(Timestamp, RequestId)>;
-        letters_awaiting(process: &str, key: &KeyRow) -> Vec<RequestId>;
+        letters_awaiting(process: &str, key: &KeyRow, limit: usize) -> Vec<RequestId>;
+        letters_in(process: &str, instance: InstanceId) -> Vec<RequestId>;
+        processes_with_letters() -> Vec<pipelet_api::Text>;
         receipt(process: &str, key: &str) -> Option<ReceiptRow>;
         chunk(blob: BlobId, number: u64) -> Option<Vec<u8>>;
         has_expired(now: Timestamp) -> bool;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::world::{HOUR, World};
-use crate::store::InstanceState;
+use crate::store::{InstanceRow, InstanceState, Store, Write};
 use crate::tests::rig::*;
 use crate::{Command, Fault, Search};
 
@@ -79,7 +79,7 @@ fn a_later_activity_cannot_initiate_a_key_that_another_instance_holds() {
     world.crash(HOUR);
     world.send("tell", "2", "same");
     assert_eq!(states(&world), [InstanceState::Running, InstanceState::Faulted]);
-    assert!(world.reports().contains("value = same is held by another instance"), "{}", world.reports());
+    assert!(world.reports().contains("value = same is held by the instance 1"), "{}", world.reports());
 }
 
 #[test]
@@ -354,4 +354,95 @@ fn a_schedule_cleans_up_the_ended_instances_that_its_filter_selects() {
     world.pass(HOUR);
     world.run_for(3);
     assert_eq!(states(&world), [InstanceState::Running, InstanceState::Faulted]);
+}
+
+#[test]
+fn an_early_message_is_found_through_keys_that_other_early_messages_initiate() {
+    let initiate = receive("tell")
+        .replace("</correlations>", "<correlation set='value' initiate='yes'/></correlations>");
+    let by_value = receive("cancel").replace("set='key'", "set='value'");
+    let body = sequence(&[&wait("PT0S"), &initiate, &by_value, &log("done")]);
+    let mut world = World::new(&after_start(&body), &property("earlyMessageWait", "1h"));
+    [("cancel", "9"), ("tell", "1"), ("start", "1")]
+        .iter()
+        .for_each(|(operation, key)| _ = world.send(operation, key, "v"));
+    assert_eq!(world.trace(), "done");
+}
+
+#[test]
+fn early_messages_beyond_a_full_buffer_follow_later() {
+    let mut world = World::new(
+        &after_start(&(wait("PT1M") + &forever(&receive("tell")))),
+        &property("earlyMessageWait", "1h"),
+    );
+    (0..1003).for_each(|_| _ = world.post("tell", "1", "", HOUR));
+    world.settle();
+    world.send("start", "1", "v");
+    (0..3).for_each(|_| world.pass(HOUR));
+    let details = world.command(1, Command::Show).ok().unwrap().details.unwrap();
+    assert_eq!((details.buffered.len(), world.dead_letters()), (0, vec![]));
+}
+
+#[test]
+fn a_listener_without_a_key_takes_early_messages_one_after_the_other() {
+    let keyless = forever(&sequence(&[
+        &receive("tell").replace(BY_KEY, ""),
+        &copy("concat($in.value, $got.value)", "$in.value"),
+    ]));
+    let mut world = World::new(
+        &after_start(&flow(&[&keyless, &(sequence(&[&receive("cancel"), &show("$in.value")]))])),
+        &property("earlyMessageWait", "1h"),
+    );
+    [("tell", "a"), ("tell", "b"), ("tell", "c"), ("start", ">"), ("cancel", "")]
+        .iter()
+        .for_each(|(it, value)| _ = world.send(it, "1", value));
+    assert_eq!(world.trace(), ">abc");
+}
+
+#[test]
+fn an_early_request_that_an_in_memory_instance_lost_can_be_sent_again() {
+    let body = sequence(&[&receive("ask"), &wait("PT1M"), &REPLY.replace("start", "ask")]);
+    let mut world = World::new(&after_start(&body), &(property("earlyMessageWait", "1h") + IN_MEMORY));
+    world.send("ask", "1", "q");
+    world.send("start", "1", "lost");
+    world.crash(Duration::ZERO);
+    world.send("start", "1", "kept");
+    world.pass(2 * MINUTE);
+    assert_eq!(world.answer_to(0), "1/kept");
+}
+
+#[test]
+fn a_long_buffer_is_no_part_of_its_instance() {
+    let mut world = started(
+        &[
+            &wait("PT1H"),
+            &forever(&sequence(&[
+                &receive("tell"),
+                &copy("$n + string-length($got.value)", "$n"),
+                &show("$n"),
+            ])),
+        ],
+        "",
+    );
+    (0..3).for_each(|_| assert_eq!(world.send("tell", "1", &"x".repeat(90_000)), "accepted"));
+    world.crash(2 * HOUR);
+    world.settle();
+    assert_eq!(world.trace(), "90000 180000 270000");
+}
+
+#[test]
+fn what_cannot_be_read_can_be_deleted_and_leaves_its_buffer_as_dead_letters() {
+    let mut world = started(&[&wait("PT1H"), &take("tell")], "");
+    world.send("tell", "1", "kept");
+    let (row, _) = world.store.instance(1).unwrap().unwrap();
+    world
+        .store
+        .write(vec![Write::PutInstance(InstanceRow { revision: row.revision + 1, ..row }, vec![255; 9])])
+        .unwrap();
+    assert_eq!(world.send("tell", "1", "refused"), "!storeFailure");
+    world.command(1, Command::Delete).ok().unwrap();
+    assert_eq!(
+        (world.dead_letters(), &world.send("start", "1", "anew")[..]),
+        (vec!["tell 1/kept".into()], "1/anew")
+    );
 }

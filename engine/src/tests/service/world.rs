@@ -129,7 +129,7 @@ impl Partners for Arc<Life> {
 pub struct World {
     shared: Arc<Mutex<Shared>>,
     folder: TempDir,
-    store: Arc<Sqlite>,
+    pub store: Arc<Sqlite>,
     life: Arc<Life>,
     pauses: mpsc::Receiver<()>,
     pub service: Arc<Service>,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::IntoResponse;
 use millrace_engine::store::VersionRow;
 use millrace_engine::{Configuration, Deployer, Diagnostic, Process, VersionSummary};
@@ -118,25 +118,39 @@ impl Server {
     }
 
     fn deploy_upload(&self, body: Vec<u8>, trust: Trust, headers: &HeaderMap) -> Outcome {
-        let (versions, Findings { all: diagnostics, .. }) = if upload::is_zip(&body) {
+        let mut retired = Vec::new();
+        let (versions, findings) = if upload::is_zip(&body) {
             let folder = upload::unpack(self, body)?;
             let configuration = Configuration::in_folder(folder.path());
             let configuration = configuration
                 .map_err(|error| Findings::of([&error], Some(folder.path())).refusal(INVALID))?;
+            retired = configuration.withdrawn();
             self.deploy(Some((&configuration, folder.path())), trust, INVALID, |deployer| {
                 deployer.deploy_all()
             })?
         } else {
-            let text = millrace_xml::decode(&body).map_err(Refusal::bad_request)?;
-            self.deploy(None, trust, INVALID, |deployer| Vec::from_iter(deployer.deploy_text(&text)))?
+            let (text, earlier) =
+                (millrace_xml::decode(&body).map_err(Refusal::bad_request)?, |name: &str| {
+                    self.service.predecessor(name)
+                });
+            self.deploy(None, trust, INVALID, |deployer| {
+                Vec::from_iter(deployer.deploy_text(&text, earlier))
+            })?
         };
-        if versions.is_empty() {
-            let cause = "deploy.xml marks every process as inactive or retired; retire one with DELETE /api/processes/NAME";
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, INVALID, cause));
+        if versions.is_empty() && retired.is_empty() {
+            return Err(Findings {
+                errors: vec!["the zip holds no .bpel file where one is looked for".into()],
+                ..findings
+            }
+            .refusal(INVALID));
         }
+        retired.iter().try_for_each(|name| self.retire(name).map(drop))?;
         let served = versions.iter().filter_map(|version| self.service.find(&version.process));
         let processes = Vec::from_iter(served.map(|served| self.describe(&served, &base_url(headers))));
-        Ok((StatusCode::CREATED, respond(&json!({ "processes": processes, "diagnostics": diagnostics }))?)
+        Ok((
+            StatusCode::CREATED,
+            respond(&json!({ "processes": processes, "retired": retired, "diagnostics": findings.all }))?,
+        )
             .into_response())
     }
 }
@@ -172,7 +186,12 @@ pub async fn deploy(State(server): State<Arc<Server>>, request: Request) -> Outc
     server.manage(move |server| server.deploy_upload(body, trust, &head.headers)).await
 }
 
-pub async fn retire(State(server): State<Arc<Server>>, Named(name): Named<String>) -> Outcome {
+pub async fn retire(State(server): State<Arc<Server>>, Named(name): Named<String>, uri: Uri) -> Outcome {
+    if uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(Refusal::bad_request(
+            "this takes no parameter, and retires the active version; the others are retired already",
+        ));
+    }
     server
         .manage(move |server| {
             let known = server.service.process_names();

@@ -21,7 +21,9 @@ pub fn is_zip(body: &[u8]) -> bool {
 /// Unpacked, it may be as large as a request.
 pub fn unpack(server: &Server, body: Vec<u8>) -> Result<TempDir, Refusal> {
     let unreadable = |cause: &dyn std::fmt::Display| {
-        Refusal::bad_request(format_args!("the zip cannot be unpacked: {cause}"))
+        Refusal::bad_request(format_args!(
+            "the zip cannot be unpacked: {cause} (curl must send it with --data-binary)"
+        ))
     };
     let handler = server.environment.handlers.get(ZIP).ok_or_else(|| unreadable(&"no bundle opens zips"))?;
     let (folder, mut room) = (TempDir::new().map_err(Refusal::internal)?, server.limits.message_size as u64);
@@ -29,7 +31,8 @@ pub fn unpack(server: &Server, body: Vec<u8>) -> Result<TempDir, Refusal> {
         handler.open("deployment.zip", &body.into()).map_err(|it| unreadable(&it))?.enumerate()
     {
         let member = member.map_err(|cause| unreadable(&cause))?;
-        let (name, path) = (member.path(), Path::new(member.path().as_str()));
+        let name = member.path().replace('\\', "/");
+        let path = Path::new(&name);
         let content = match member.content() {
             _ if count == MOST_FILES => {
                 return Err(unreadable(&format_args!("it has more than {MOST_FILES} files")));
@@ -37,6 +40,7 @@ pub fn unpack(server: &Server, body: Vec<u8>) -> Result<TempDir, Refusal> {
             _ if !path.components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir)) => {
                 return Err(unreadable(&format_args!("`{name}` lies outside it")));
             }
+            _ if name.ends_with('/') => continue,
             MemberContent::Readable(content) => content,
             MemberContent::Unreadable(cause) => return Err(unreadable(&format_args!("`{name}`: {cause}"))),
             MemberContent::Skipped => continue,

@@ -98,9 +98,23 @@ fn the_shell_lists_shows_and_steers() {
     shell(&server, &["discard", &terminated]).status(0);
     server.tally("open", 5, "").status(202);
     shell(&server, &["redeliver", &deleted]).status(0);
-    shell(&server, &["dead-letters"]).gave(&[]).says("no such dead letter");
+    shell(&server, &["dead-letters"]).gave(&[]).says("no dead letters");
 
     let (folder, address) = (server.folder.clone(), server.address.clone());
     drop(server);
     folder.millrace(&["instances", "list", "--server", &address]).status(2).says("start `millrace serve`");
+}
+
+#[test]
+fn an_instance_that_is_past_a_lowered_limit_can_still_be_steered() {
+    let server = Server::start(&folder(&counting()));
+    server.tally("open", 1, &"x".repeat(5000)).status(202);
+    server.folder.write("config/millrace.toml", "limits.instance_size = '1KiB'");
+    let server = server.restart();
+    server.tally("add", 1, &"x".repeat(5000)).refuses(413, "tooLarge");
+    assert_eq!(
+        ["suspend", "resume"]
+            .map(|it| server.post(&format!("/api/instances/1/{it}"), "").json()["state"].clone()),
+        ["suspended", "running"]
+    );
 }

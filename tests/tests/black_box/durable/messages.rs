@@ -119,3 +119,15 @@ fn a_resent_pipeline_call_gets_the_first_answer_and_runs_nothing() {
     assert_eq!(call(&server), first);
     assert!(!server.log().contains("hanging"));
 }
+
+#[test]
+fn an_early_message_that_races_its_start_is_never_left_behind() {
+    let settings = deploy_xml("Tally", "<property name='mr:earlyMessageWait'>1h</property>");
+    let server = &Server::start(folder(&take("add")).write("config/deploy.xml", settings));
+    for key in 0..300 {
+        std::thread::scope(|scope| {
+            ["add", "open"].map(|it| _ = scope.spawn(move || _ = server.tally(it, key, "").status(202)))
+        });
+    }
+    server.until("/api/instances?state=running", |list| list["instances"] == json!([]));
+}

@@ -1,6 +1,7 @@
 //! Conversations that are stored, and outlive their server.
 
 mod correlation;
+mod format;
 mod management;
 mod messages;
 mod recovery;

@@ -128,3 +128,51 @@ fn an_in_memory_process_stores_nothing() {
     assert_eq!(server.folder.list(""), ["config"]);
     server.restart().tally("add", 1, "b").refuses(404, "instanceNotFound");
 }
+
+#[test]
+fn a_partner_that_hangs_delays_no_timer_and_gets_no_call_from_an_instance_that_has_ended() {
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let partner = Partner::new(move || {
+        released.lock().unwrap().recv().map_or((202, String::new()), |()| unreachable!())
+    });
+    let limit = "<eventHandlers><onAlarm><for>'PT1.2S'</for><scope><exit/></scope></onAlarm></eventHandlers>";
+    let folder = Folder::new();
+    folder.write("config/tally.wsdl", wsdl().replace("http://127.0.0.1:9", &partner.url));
+    folder.write("config/millrace.toml", "[limits]\npartner_calls = 1\nwaiting_calls = 4");
+    let call = format!(
+        "<if><condition>$entry.key &lt; 9</condition><scope>{limit}{INVOKE}</scope><else>{INVOKE}</else></if>"
+    );
+    let server = Server::start(
+        folder.write("config/p.bpel", process("P", &[start("open", "yes"), wait("PT0.2S"), call].concat())),
+    );
+    let open =
+        |key: u32| server.post("/api/processes/P/open", json!({"key": key, "text": ""}).to_string()).status;
+    assert!((0..9).all(|key| [202, 429].contains(&open(key))));
+    server.until("/api/instances?state=running", |list| list["instances"] == json!([]));
+    drop(release);
+    partner.next_request();
+    while open(9) != 202 {}
+    assert!(partner.next_request().contains("<key>9</key>"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_stop_answers_those_who_wait_for_a_durable_instance() {
+    let folder = folder(&(take("join") + &counting()));
+    let mut server = Server::start(folder.write("config/millrace.toml", "limits.shutdown_timeout = 1.5"));
+    server.tally("open", 1, "a").status(202);
+    std::thread::scope(|scope| {
+        let call = scope.spawn(|| server.tally_once("ask", 1, "c", "k"));
+        server.until("/api/instances/1", |instance| instance["buffered"] != json!([]));
+        server.ask_to_stop();
+        call.join().unwrap().refuses(503, "stopping");
+    });
+    assert_eq!(server.exit_status(), Some(0));
+    let server = server.restart();
+    server.tally("join", 1, "b").status(202);
+    assert_eq!(
+        (&server.tally_once("ask", 1, "c", "k").json()["total"], server.total(1)),
+        (&json!("abc"), json!("abc"))
+    );
+}

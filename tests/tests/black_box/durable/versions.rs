@@ -46,7 +46,8 @@ fn an_instance_finishes_on_its_own_definition_though_its_files_are_gone() {
     server
         .post("/tally", envelope("urn:tally", "ask", &[("key", "3"), ("text", "")]))
         .says("<total>old</total>");
-    server.until("/api/processes", |list| list["processes"].as_array().unwrap().len() == 1);
+    let server = server.restart();
+    server.tally("ask", 3, "").refuses(409, "eventUnknown").says("completed");
     server.get("/api/instances/3").says("completed").says("total.total");
 }
 
@@ -109,6 +110,7 @@ fn a_retired_process_starts_nothing_and_an_inactive_one_takes_nothing() {
     let server = Server::start(&folder(&counting()));
     server.tally("open", 1, "a").status(202);
     server.request("DELETE", "/api/processes/Taly", &[], "").status(404).says("did you mean `Tally`");
+    server.request("DELETE", "/api/deployments/Tally?version=7", &[], "").status(400);
     server.request("DELETE", "/api/processes/Tally", &[], "").status(200);
     let server = server.restart();
     server.tally("open", 2, "").refuses(404, "instanceNotFound");
@@ -163,6 +165,16 @@ fn mistakes_in_the_descriptor_are_named() {
             "without `variables` and `correlations`",
         ),
         ("<cleanup on='never'/>".into(), "success, failure or always"),
+        ("<cleanup>variables</cleanup>".into(), "`variables` does not belong in `cleanup`"),
+        ("<cleanup category='variables'/>".into(), "has no attribute `category`"),
+        ("<cleanup><filter>status=completed</filter></cleanup>".into(), "`filter` does not belong"),
+        (
+            "<schedule when='0 0 3 * * ?'><filter>started&lt;1d</filter><cleanup/></schedule>".into(),
+            "`filter` does not belong",
+        ),
+        (cleanup("<filters>started&lt;1d</filters>"), "`filters` does not belong"),
+        (cleanup("<filter/>"), "is not supported"),
+        ("<retired>soon</retired>".into(), "true or false"),
         ("<schedule when='daily'/>".into(), "cron expression"),
         (cleanup("<filter>pid=7</filter>"), "the filter `pid=7` is not supported"),
         (cleanup("<filter>last-active&lt;20271231</filter>"), "is not supported"),
@@ -170,11 +182,72 @@ fn mistakes_in_the_descriptor_are_named() {
     ] {
         let folder = folder(&counting());
         folder
-            .write("config/deploy.xml", deploy_xml("Tally", &content))
+            .write("config/Deploy.XML", deploy_xml("Tally", &content))
             .millrace(&["check", "config"])
             .status(1)
             .says(message);
     }
     let broadcast = folder(&take("add").replace("<receive", "<receive route='all'"));
     broadcast.millrace(&["check", "config"]).status(1).says("`mr:listen`");
+}
+
+#[test]
+fn a_process_that_is_posted_after_its_retirement_has_the_imports_that_were_last_in_use() {
+    let server = Server::start(&folder(&counting()));
+    let (process, retired) = (opened(&counting()), deploy_xml("Tally", "<retired>yes</retired>"));
+    let post = |wsdl: &str, more: &[(&str, &[u8])]| {
+        let files =
+            [&[("app\\tally.bpel", process.as_bytes()), ("app\\tally.wsdl", wsdl.as_bytes())], more].concat();
+        server.post("/api/deployments", zip(&files)).status(201).json()
+    };
+    post(&wsdl(), &[]);
+    post(&wsdl().replace("/tally", "/bad"), &[]);
+    server.tally("open", 1, "").status(202);
+    post(&wsdl(), &[]);
+    assert_eq!(post(&wsdl(), &[("app/deploy.xml", retired.as_bytes())])["retired"], json!(["Tally"]));
+    server.tally("open", 2, "").refuses(404, "instanceNotFound").says("retired");
+    assert_eq!(server.restart().post("/api/deployments", &process).json()["processes"][0]["version"], 2);
+}
+
+#[test]
+fn keys_stay_the_same_when_a_set_lists_its_properties_in_another_order() {
+    let text = r#"<vprop:property name="text" type="xsd:string"/><vprop:propertyAlias propertyName="t:text" messageType="t:Entry" part="text"/>"#;
+    let folder = folder(&counting());
+    folder.replace_in("config/tally.wsdl", "<binding ", &format!("{text}<binding "));
+    let server = Server::start(folder.replace_in("config/tally.bpel", "'t:key'", "'t:text t:key'"));
+    server.tally("open", 5, "6").status(202);
+    server
+        .post("/api/deployments", folder.read("config/tally.bpel").replace("t:text t:key", "t:key t:text"))
+        .status(201);
+    assert_eq!([(5, "6"), (6, "5")].map(|(key, text)| server.tally("open", key, text).status), [409, 202]);
+    assert_eq!(server.instances("key=5&key=6").len(), 1);
+}
+
+#[test]
+fn a_caller_is_not_sent_to_a_soap_port_because_its_callee_is_broken() {
+    let invoke = "<invoke partnerLink='Tally' operation='add' inputVariable='entry'/>";
+    let folder = folder(&counting());
+    folder
+        .write("config/tally.bpel", bpel::pipeline("Other", ""))
+        .write("config/callee.bpel", opened(&counting()) + "junk");
+    let server = Server::start(folder.write("config/p.bpel", process("P", &(start("open", "yes") + invoke))));
+    server.logs("invokes the process `Tally`, whose file").post("/api/processes/P/open", "{}").status(404);
+}
+
+#[test]
+fn what_is_stored_goes_on_when_the_configuration_has_nothing_left() {
+    let folder = folder(&counting());
+    folder.write("config/deploy.xml", deploy_xml("Memo", "<in-memory>true</in-memory>"));
+    let server = Server::start(folder.write(
+        "config/z.bpel",
+        process("Memo", &[start("open", "yes"), wait("PT1H"), take("add")].concat()),
+    ));
+    server.tally("open", 1, "a").status(202);
+    ["open", "add"].iter().for_each(|it| {
+        _ = server.post(&format!("/api/processes/Memo/{it}"), r#"{"key":1,"text":""}"#).status(202)
+    });
+    folder.write("config/deploy.xml", "<deploy");
+    let server = server.restart();
+    assert_eq!(server.logs("only what is stored goes on").total(1), "a");
+    server.until("/api/dead-letters?process=Memo", |list| list["count"] == 1);
 }
