@@ -71,6 +71,10 @@ impl Fault {
         Self::new(QName::new(ODE_RECOVERY, "activityFailure"), cause)
     }
 
+    pub(crate) fn is_partner_failure(&self) -> bool {
+        self.name().as_name().is(ODE_RECOVERY, "activityFailure") && self.activity().is_none()
+    }
+
     pub(crate) fn pipelet(cause: impl Display) -> Self {
         let (fault, mut element) = (Self::new(pipelet_error(), cause), Builder::new());
         element.start_element(fault.name().as_name());

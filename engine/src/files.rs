@@ -51,6 +51,13 @@ impl Files {
         lock(&self.kept).snapshot.clone()
     }
 
+    pub(crate) fn holds(&self, path: &Path) -> bool {
+        self.canonical
+            .as_ref()
+            .zip(path.canonicalize().ok())
+            .is_some_and(|(folder, path)| path.starts_with(folder))
+    }
+
     pub(crate) fn path_of(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }

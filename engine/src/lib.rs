@@ -37,7 +37,7 @@ pub use problem::{Problem, Violation};
 pub use program::{ActivityId, Endpoint, Operation, Program, Role};
 pub use service::{
     ActivityView, Alarm, Answer, Capacity, Command, DeadLetter, Deployed, Details, Heading, HistoryEntry,
-    InstanceView, Job, Reply, Respond, Scheduler, Search, Sending, Served, Service, VariableView,
+    InstanceView, Job, Phase, Reply, Respond, Scheduler, Search, Sending, Served, Service, VariableView,
     VersionSummary,
 };
 pub use wsdl::{

@@ -42,7 +42,7 @@ impl Client<'_> {
                 }
                 Ok(mut answer) => {
                     // The harness would hold back what a panic prints.
-                    writeln!(stderr(), "{operation} {key}: {:?}", answer.body_mut().read_to_string())
+                    writeln!(stderr().lock(), "{operation} {key}: {:?}", answer.body_mut().read_to_string())
                         .unwrap();
                     panic!("a message was refused");
                 }

@@ -41,6 +41,7 @@ pub struct Configuration {
     files: Files,
     /// Files that are found before those in the folder.
     imports: Snapshot,
+    is_confined: bool,
     units: Vec<Unit>,
     /// The settings of a process that is in no unit.
     bare: Unit,
@@ -81,7 +82,16 @@ impl Configuration {
     /// Reads a SMILA `configuration` tree, an ODE deployment, a folder of those, or a folder of `.bpel` files.
     /// A deployment with broken settings costs only its own processes.
     pub fn in_folder(folder: &Path) -> Result<Self, Diagnostic> {
-        let mut configuration = Self::empty(folder);
+        Self::empty(folder).searched()
+    }
+
+    /// The same for a folder that someone has sent, whose settings must not lead outside it.
+    pub fn in_upload(folder: &Path) -> Result<Self, Diagnostic> {
+        Self { is_confined: true, ..Self::empty(folder) }.searched()
+    }
+
+    fn searched(self) -> Result<Self, Diagnostic> {
+        let (folder, mut configuration) = (&self.folder.clone(), self);
         configuration.search(folder, SEARCH_DEPTH)?;
         if configuration.units.is_empty() {
             let cause = configuration.diagnostics.into_iter().find(Diagnostic::is_error);
@@ -135,6 +145,9 @@ impl Configuration {
     }
 
     fn add_unit(&mut self, folder: &Path, settings: Settings, depth: usize) -> Result<(), Diagnostic> {
+        if self.is_confined && !self.files.holds(folder) {
+            return Err(Diagnostic::in_file(&self.folder, Problem::OutsideDeployment("pipeline.dir".into())));
+        }
         let files =
             files_named(folder, "bpel", depth)?.into_iter().map(|path| (path, OnceLock::new())).collect();
         let descriptor = Descriptor::in_folder(folder, &mut self.diagnostics)?;

@@ -188,6 +188,12 @@ impl Process {
         self.pipelets.get(activity.index())?.as_ref()
     }
 
+    pub(crate) fn lacks_pipelets(&self) -> bool {
+        self.program
+            .activities()
+            .any(|(id, activity)| matches!(activity.kind, Kind::Pipelet(_)) && self.pipelet(id).is_none())
+    }
+
     /// What a call of a pipelet gives while no bundle provides its class.
     #[cold]
     pub(crate) fn missing_pipelet(&self, activity: ActivityId) -> Fault {

@@ -13,7 +13,7 @@ use super::mail::Sending;
 use super::resident::Resident;
 use super::seating::PAUSE;
 use super::turn::{Input, Outcome};
-use super::{Reply, Service, later};
+use super::{Phase, Reply, Service, later};
 use crate::interpreter::Ticket;
 use crate::pipeline::call::Loan;
 use crate::{Fault, Parcel, PartnerCall, Partners};
@@ -75,7 +75,8 @@ impl UnderWay {
 impl Hall {
     /// Whether an instance may start more work.
     pub(super) fn may_begin(&self, resident: &Resident) -> bool {
-        resident.is_active() && !(resident.version.is_durable() && self.service.is_stopping())
+        resident.is_active()
+            && !(resident.version.is_durable() && self.service.has_reached(Phase::WindingDown))
     }
 
     /// Begins the calls that are due, and takes back those that have not begun and are no longer wanted.
@@ -118,7 +119,7 @@ impl Hall {
             (Arc::clone(self), Baton::default(), resident.version.is_durable(), resident.row.id);
         let own = baton.clone();
         crew.spawn(move || {
-            if is_durable && hall.service.is_stopping() {
+            if is_durable && hall.service.has_reached(Phase::WindingDown) {
                 hall.with(|table| table.post(id, None));
             } else if own.take() {
                 call(hall);

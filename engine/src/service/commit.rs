@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use super::Phase;
 use super::change::{Aftermath, SMALL_BYTES, Setback};
 use super::commands::Command;
 use super::hall::Hall;
@@ -47,7 +48,7 @@ impl Turn {
         }
         let prepared = match self.failure.take() {
             // Its pipelets are being closed, and their errors must not be stored as faults.
-            _ if self.hall.service.is_closed() => return,
+            _ if self.hall.service.has_reached(Phase::Closed) => return,
             Some(error) => Err(error.into()),
             None if self.must_store() => self.prepare(&mut aftermath),
             None => Ok(()),

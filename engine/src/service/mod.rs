@@ -5,6 +5,7 @@
 //! [`Store`] has what led to it.
 
 mod attachments;
+mod books;
 mod calls;
 mod change;
 mod commands;
@@ -19,6 +20,7 @@ mod ledger;
 mod letters;
 mod mail;
 mod management;
+mod opening;
 mod purge;
 mod receipts;
 mod rejection;
@@ -35,12 +37,12 @@ mod view;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
+pub use books::{Deployed, VersionSummary};
 pub use commands::Command;
-pub use deployments::{Deployed, VersionSummary};
 pub use history::HistoryEntry;
 use jiff::Timestamp;
 pub use mail::{Heading, Sending};
@@ -54,7 +56,7 @@ use crate::interpreter::RequestId;
 use crate::pipeline::call::call_alone;
 use crate::store::Store;
 use crate::{Blackboard, Cores, Fault, Parcel, Partners, PipeletError, Process, RecordFailure, lock};
-use deployments::Books;
+use books::Books;
 use hall::Hall;
 
 pub type Job = Box<dyn FnOnce() + Send>;
@@ -119,6 +121,17 @@ pub struct Capacity {
     pub idempotency_window: Duration,
 }
 
+/// The steps of an orderly stop.
+#[derive(Clone, Copy)]
+pub enum Phase {
+    /// The host takes no requests. A partner that fails may be the host itself, so durable instances call it again after the restart.
+    Deaf = 1,
+    /// Durable instances store what they are doing, and begin nothing more.
+    WindingDown,
+    /// Nothing is stored any more.
+    Closed,
+}
+
 /// It lives as long as the program, since its processes refer to it.
 pub struct Service {
     scheduler: Arc<dyn Scheduler>,
@@ -132,8 +145,7 @@ pub struct Service {
     in_memory: AtomicUsize,
     open_blobs: Arc<attachments::OpenBlobs>,
     last_request: AtomicU64,
-    is_stopping: AtomicBool,
-    is_closed: AtomicBool,
+    phase: AtomicU8,
     next_purge: Mutex<Option<Alarm>>,
 }
 
@@ -145,8 +157,7 @@ impl Service {
         store: Arc<dyn Store>,
         capacity: Capacity,
     ) -> Arc<Self> {
-        let (served, books, in_memory, open_blobs, last_request, is_stopping, is_closed, next_purge) =
-            Default::default();
+        let (served, books, in_memory, open_blobs, last_request, phase, next_purge) = Default::default();
         let cores = Cores::new(capacity.cores);
         Arc::new(Self {
             scheduler,
@@ -159,8 +170,7 @@ impl Service {
             in_memory,
             open_blobs,
             last_request,
-            is_stopping,
-            is_closed,
+            phase,
             next_purge,
         })
     }
@@ -180,9 +190,9 @@ impl Service {
         self.in_memory.load(Ordering::Relaxed)
     }
 
-    /// From now on durable instances store what they are doing, and begin nothing more.
-    pub fn wind_down(&self) {
-        self.is_stopping.store(true, Ordering::Relaxed);
+    /// It never goes back to an earlier one.
+    pub fn enter(&self, phase: Phase) {
+        self.phase.fetch_max(phase as u8, Ordering::Relaxed);
     }
 
     /// Whether it waits for the store, and may have work afterwards.
@@ -190,7 +200,7 @@ impl Service {
         self.halls().iter().any(|hall| hall.commits_under_way.load(Ordering::Acquire) > 0)
     }
 
-    /// Once it has wound down: answers those who wait for a durable process that has nothing more under way.
+    /// Once it is winding down: answers those who wait for a durable process that has nothing more under way.
     pub fn dismiss_senders(&self) {
         let stopping = || {
             Fault::engine(
@@ -205,8 +215,7 @@ impl Service {
 
     /// Flushes and closes every pipelet, even if some fail.
     pub fn close(&self) -> Vec<PipeletError> {
-        self.wind_down();
-        self.is_closed.store(true, Ordering::Relaxed);
+        self.enter(Phase::Closed);
         self.store.close().unwrap_or_else(|error| self.scheduler.report("the store", &error));
         let versions = Vec::from_iter(self.halls().iter().flat_map(|hall| hall.roster().running.clone()));
         let flushed = versions.iter().flat_map(|version| version.process.flush());
@@ -217,12 +226,8 @@ impl Service {
         lock(&self.books).halls.values().cloned().collect()
     }
 
-    fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
-    }
-
-    fn is_closed(&self) -> bool {
-        self.is_closed.load(Ordering::Relaxed)
+    fn has_reached(&self, phase: Phase) -> bool {
+        self.phase.load(Ordering::Relaxed) >= phase as u8
     }
 
     /// It follows the clock, so that it is new after a restart too, and orders messages by their arrival.

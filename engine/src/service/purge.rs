@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Service;
+use super::{Phase, Service};
 use crate::lock;
 use crate::store::Write;
 
@@ -21,7 +21,7 @@ impl Service {
 
     fn purge(&self) {
         let now = self.scheduler.now();
-        while !self.is_stopping() && self.store.has_expired(now) == Ok(true) {
+        while !self.has_reached(Phase::WindingDown) && self.store.has_expired(now) == Ok(true) {
             let mut writes = self.open_blobs.renewals(now);
             writes.push(Write::Purge(now));
             if let Err(error) = self.store.write(writes) {

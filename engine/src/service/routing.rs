@@ -179,7 +179,10 @@ fn rejection(mail: &Mail, roster: &Roster, reading: &Reading, holders: &[(&KeyRo
         return match &roster.current {
             None if reading.is_too_late => Fault::engine(
                 "instanceNotFound",
-                format_args!("{}, and the process is retired", not_found(&reading.keys).cause()),
+                format_args!(
+                    "{}, and the process is retired or does not deploy",
+                    not_found(&reading.keys).cause()
+                ),
             ),
             _ => outdated(roster, mail)
                 .filter(|_| reading.current.is_none())

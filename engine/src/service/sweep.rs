@@ -13,7 +13,7 @@ use super::hall::Hall;
 use super::seating::NEAR;
 use super::turn::Input;
 use super::version::{Roster, Version};
-use super::{Alarm, later};
+use super::{Alarm, Phase, later};
 use crate::deployment::Cleanup;
 use crate::interpreter::RequestId;
 use crate::lock;
@@ -38,12 +38,16 @@ struct Sweep {
 }
 
 impl Hall {
-    /// The sweep begins with it, unless that is going on.
     pub(super) fn install(self: &Arc<Self>, roster: Roster) {
-        let mut table = lock(&self.table);
-        let _earlier = std::mem::replace(&mut table.roster, Arc::new(roster));
-        table.next_sweep.get_or_insert_with(|| self.sweep_after(Duration::ZERO, Sweep::default()));
-        drop(table);
+        let _earlier = std::mem::replace(&mut lock(&self.table).roster, Arc::new(roster));
+        self.keep_sweeping();
+    }
+
+    /// The sweep ends by itself when the process has neither a version nor a letter left.
+    pub(super) fn keep_sweeping(self: &Arc<Self>) {
+        lock(&self.table)
+            .next_sweep
+            .get_or_insert_with(|| self.sweep_after(Duration::ZERO, Sweep::default()));
     }
 
     fn sweep_after(self: &Arc<Self>, delay: Duration, sweep: Sweep) -> Alarm {
@@ -74,8 +78,8 @@ impl Hall {
     /// Takes a page of each list. Tells whether to come back at once.
     fn sweep_store(self: &Arc<Self>, sweep: &mut Sweep, roster: &Roster, now: Timestamp) -> Stored<bool> {
         let room = (self.service.capacity.waiting_calls / 2).min(2 * PAGE);
-        if self.service.is_stopping() || self.turns_waiting() > room {
-            return Ok(!self.service.is_stopping());
+        if self.service.has_reached(Phase::WindingDown) || self.turns_waiting() > room {
+            return Ok(!self.service.has_reached(Phase::WindingDown));
         }
         let (store, mut has_more) = (&self.service.store, false);
         for version in
@@ -107,7 +111,7 @@ impl Hall {
             self.clean_up(sweep, newest, now)?;
         }
         if roster.running.len() > usize::from(roster.current.is_some()) {
-            self.service.unload_idle(self)?;
+            self.service.unload_idle(self);
         }
         Ok(has_more || sweep.letters.is_some() || sweep.cleaning.is_some())
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::Phase;
 use super::calls::UnderWay;
 use super::commands::{Command, Done};
 use super::conversation::{Outputs, Setting};
@@ -207,7 +208,10 @@ impl Turn {
         let (Outcome::Partner(ticket, _) | Outcome::Pipelet(ticket, _)) = outcome;
         self.under_way.note(&outcome);
         if version.is_durable() {
-            if matches!(&outcome, Outcome::Partner(_, Err(fault)) if is_passing(fault)) {
+            let may_be_own_doing =
+                |fault: &Fault| fault.is_partner_failure() && self.hall.service.has_reached(Phase::Deaf);
+            if matches!(&outcome, Outcome::Partner(_, Err(fault)) if is_passing(fault) || may_be_own_doing(fault))
+            {
                 return self.under_way.rest(self.now);
             }
             self.outcomes.push(outcome.clone());

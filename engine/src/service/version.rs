@@ -80,6 +80,13 @@ impl Version {
 }
 
 impl Roster {
+    pub(super) fn promote(&mut self, version: Arc<Version>) {
+        self.running.retain(|other| other.id().is_none() || other.id() != version.id());
+        self.running.insert(0, Arc::clone(&version));
+        self.is_stored |= version.is_durable();
+        self.current = Some(version);
+    }
+
     pub(super) fn early_message_wait(&self) -> Duration {
         self.running.first().map(|newest| newest.process.policy().early_message_wait).unwrap_or_default()
     }

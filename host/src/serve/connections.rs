@@ -9,6 +9,7 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use millrace_engine::Phase;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, mpsc};
@@ -46,14 +47,14 @@ pub async fn serve(
     let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
     tokio::select! {
         () = accept(listener, &server, &connections, &stopping) => {}
-        _ = stop.recv() => {}
+        () = async { stop.recv().await; server.service.enter(Phase::Deaf) } => {}
     }
     messages::line("stopping");
     stopping.cancel();
     connections.close();
     let drained = async {
         let _ = timeout(GRACE.min(server.limits.shutdown_timeout / 2), connections.wait()).await;
-        server.service.wind_down();
+        server.service.enter(Phase::WindingDown);
         while timeout(PAUSE, connections.wait()).await.is_err() {
             server.service.dismiss_senders();
         }

@@ -122,8 +122,8 @@ impl Exchange<'_> {
         });
         let detail = detail.or_else(|| {
             let mut element = Builder::new();
-            element.start_element(QName::new(&refusal.fault.name().namespace, "legacyCode").as_name());
-            element.text(refusal.legacy_code()?);
+            element.start_element(refusal.fault.name().as_name());
+            element.attribute(QName::new("", "legacyCode").as_name(), refusal.legacy_code()?);
             Some(vec![Arc::new(element.finish())])
         });
         let detail: Vec<_> = detail.iter().flatten().filter_map(|document| document.root_element()).collect();

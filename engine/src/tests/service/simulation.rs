@@ -76,7 +76,7 @@ fn crashes_failed_writes_and_any_order_of_jobs_change_no_outcome() {
         let Some(body) = Author::new(seed).body() else { continue };
         let process = with_records(&body);
         let unbroken = play(&mut World::new(&process, "<in-memory>true</in-memory>"), seed);
-        let mut troubled = World::new(&process, "").with_trouble(seed, 40, 12);
+        let mut troubled = World::new(&process, "").with_trouble(seed, [8, 20, 60][seed as usize % 3], 12);
         let outcome = play(&mut troubled, seed);
         let difference = outcome.iter().zip(&unbroken).find(|(troubled, unbroken)| troubled != unbroken);
         assert_eq!((difference, outcome.len()), (None, unbroken.len()), "seed {seed}: {body}");

@@ -120,14 +120,13 @@ impl Server {
     fn deploy_upload(&self, body: Vec<u8>, trust: Trust, headers: &HeaderMap) -> Outcome {
         let mut retired = Vec::new();
         let (versions, findings) = if upload::is_zip(&body) {
-            let folder = upload::unpack(self, body)?;
-            let configuration = Configuration::in_folder(folder.path());
-            let configuration = configuration
-                .map_err(|error| Findings::of([&error], Some(folder.path())).refusal(INVALID))?;
+            let unpacked = upload::unpack(self, body)?;
+            let folder = &unpacked.path().join(upload::FOLDER);
+            let configuration = Configuration::in_upload(folder);
+            let configuration =
+                configuration.map_err(|error| Findings::of([&error], Some(folder)).refusal(INVALID))?;
             retired = configuration.withdrawn();
-            self.deploy(Some((&configuration, folder.path())), trust, INVALID, |deployer| {
-                deployer.deploy_all()
-            })?
+            self.deploy(Some((&configuration, folder)), trust, INVALID, |deployer| deployer.deploy_all())?
         } else {
             let (text, earlier) =
                 (millrace_xml::decode(&body).map_err(Refusal::bad_request)?, |name: &str| {

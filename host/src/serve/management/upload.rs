@@ -12,6 +12,8 @@ use crate::serve::body::too_large;
 use crate::serve::refusal::Refusal;
 
 const ZIP: &str = "application/zip";
+/// The files lie in this folder of the temporary one, since settings are also looked for above a folder.
+pub const FOLDER: &str = "upload";
 const MOST_FILES: usize = 10_000;
 
 pub fn is_zip(body: &[u8]) -> bool {
@@ -45,7 +47,7 @@ pub fn unpack(server: &Server, body: Vec<u8>) -> Result<TempDir, Refusal> {
             MemberContent::Unreadable(cause) => return Err(unreadable(&format_args!("`{name}`: {cause}"))),
             MemberContent::Skipped => continue,
         };
-        let path = folder.path().join(path);
+        let path = folder.path().join(FOLDER).join(path);
         let copied = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
             io::copy(&mut content.reader()?.take(room.saturating_add(1)), &mut File::create_new(&path)?)
         });

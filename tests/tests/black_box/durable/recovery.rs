@@ -176,3 +176,39 @@ fn a_stop_answers_those_who_wait_for_a_durable_instance() {
         (&json!("abc"), json!("abc"))
     );
 }
+
+#[test]
+fn instances_wait_for_a_bundle_that_a_restart_lacks() {
+    let hang = pipelet("test.Probe", &[("action", "hang"), ("path", "go")]);
+    let folder = Folder::new();
+    let server = Server::start(folder.write(
+        "config/p.bpel",
+        bpel::pipeline("P", &(bpel::reply("request") + &wait("PT0S") + &hang + "<exit/>")),
+    ));
+    server.process("P", &json!({"a": 1})).status(200);
+    drop(server);
+    let server =
+        Server::start_with(folder.write("go", ""), |command| _ = command.env_remove("MILLRACE_PLUGINS"));
+    server.logs("its instances stand still").get("/api/instances/1").says(r#""state":"running""#);
+    server.restart().until("/api/instances/1", |instance| instance["state"] == "exited");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_partner_that_fails_during_a_stop_is_called_again_after_it() {
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let partner =
+        Partner::new(move || (released.lock().unwrap().recv().map_or(202, |()| 502), String::new()));
+    let folder = Folder::new();
+    folder.write("config/tally.wsdl", wsdl().replace("http://127.0.0.1:9", &partner.url));
+    let mut server =
+        Server::start(folder.write("config/p.bpel", process("P", &(start("open", "yes") + INVOKE))));
+    server.post("/api/processes/P/open", r#"{"key": 1, "text": ""}"#).status(202);
+    partner.next_request();
+    server.ask_to_stop();
+    release.send(()).unwrap();
+    assert_eq!(server.exit_status(), Some(0));
+    drop(release);
+    server.restart().until("/api/instances/1", |instance| instance["state"] == "completed");
+}

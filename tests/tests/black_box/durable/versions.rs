@@ -145,6 +145,8 @@ fn a_bad_deployment_changes_nothing() {
         .refuses(409, "pathInUse")
         .says("/tally");
     with_good("../outside.xml", b"").status(400);
+    let outside = format!("pipeline.dir={}", server.folder.path("config").display());
+    with_good("processor.properties", outside.as_bytes()).status(400).says("lies outside");
     with_good("large.xml", &[0; 200_000]).refuses(413, "tooLarge");
     server.post("/api/deployments", "PK").refuses(400, "badRequest");
     server.post("/api/deployments", "").status(400);
