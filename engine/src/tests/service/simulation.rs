@@ -69,6 +69,7 @@ fn play(world: &mut World, seed: u64) -> Vec<String> {
 }
 
 /// The unbroken run is that of an in-memory process, whose instances are never stored.
+/// `SIMULATED_PROCESSES=1000` tries more seeds.
 #[test]
 fn crashes_failed_writes_and_any_order_of_jobs_change_no_outcome() {
     let (mut all, mut crashes, mut ends) = (String::new(), 0, 0);
