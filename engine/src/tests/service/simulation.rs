@@ -79,8 +79,11 @@ fn crashes_failed_writes_and_any_order_of_jobs_change_no_outcome() {
         let unbroken = play(&mut World::new(&process, "<in-memory>true</in-memory>"), seed);
         let mut troubled = World::new(&process, "").with_trouble(seed, [8, 20, 60][seed as usize % 3], 12);
         let outcome = play(&mut troubled, seed);
-        let difference = outcome.iter().zip(&unbroken).find(|(troubled, unbroken)| troubled != unbroken);
-        assert_eq!((difference, outcome.len()), (None, unbroken.len()), "seed {seed}: {body}");
+        let only_in = |one: &[String], other: &[String]| {
+            Vec::from_iter(one.iter().filter(|line| !other.contains(line)).cloned())
+        };
+        let (got, missed) = (only_in(&outcome, &unbroken), only_in(&unbroken, &outcome));
+        assert!(outcome == unbroken, "seed {seed} gives {got:?} for {missed:?}: {body}");
         ends += unbroken.iter().filter(|line| line.contains("/end ")).count();
         (all, crashes) = (all + &process, crashes + troubled.crashes);
     }

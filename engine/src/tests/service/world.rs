@@ -133,7 +133,7 @@ pub struct World {
     life: Arc<Life>,
     pauses: mpsc::Receiver<()>,
     pub service: Arc<Service>,
-    /// With one, jobs run in any order, and one in so many is a crash instead.
+    /// With one, jobs run in any order, and a crash follows one in so many.
     crash_odds: Option<u32>,
     pub crashes: usize,
 }
@@ -329,20 +329,25 @@ impl World {
         let place = self.crash_odds.filter(|_| !jobs.is_empty()).map_or(0, |_| random.usize(..jobs.len()));
         let job = (!jobs.is_empty()).then(|| jobs.remove(place));
         let crashes = self.crash_odds.is_some_and(|odds| random.u32(..odds) == 0);
+        // A call that waited while another branch terminated its activity would rightly be lost in a crash,
+        // which no unbroken run shows. So a crash costs only the jobs that have not been passed over.
+        let passed_over = if crashes { std::mem::take(jobs) } else { Vec::new() };
         drop((guard, cancelled));
-        match job {
-            None => return false,
-            Some(_) if crashes => self.crash(Duration::ZERO),
-            Some(job) => {
-                let pauses = self.life.pauses.clone();
-                std::thread::spawn(move || {
-                    job();
-                    pauses.send(()).ok();
-                });
-                self.pauses.recv_timeout(Duration::from_secs(60)).expect("a job has panicked");
-            }
+        let Some(job) = job else { return false };
+        std::iter::once(job).chain(passed_over).for_each(|job| self.run(job));
+        if crashes {
+            self.crash(Duration::ZERO);
         }
         true
+    }
+
+    fn run(&self, job: Job) {
+        let pauses = self.life.pauses.clone();
+        std::thread::spawn(move || {
+            job();
+            pauses.send(()).ok();
+        });
+        self.pauses.recv_timeout(Duration::from_secs(60)).expect("a job has panicked");
     }
 
     fn resend(&self) {
