@@ -4,8 +4,7 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
-use millrace_ingest::{Handlers, mime, spool};
-use pipelet_api::abi::HandlerInstance;
+use millrace_ingest::{Handler, Handlers, mime, spool};
 use pipelet_api::{Attachment, Error, Host, Level, Map, Members, RandomAccess, Result, Services, Text};
 
 use crate::bundles::Registry;
@@ -23,7 +22,7 @@ pub enum Permissions {
 pub struct Environment {
     pub host: Host,
     pub handlers: Arc<Handlers>,
-    instances: Vec<(String, Arc<HandlerInstance>)>,
+    instances: Vec<(String, Arc<Handler>)>,
 }
 
 impl Environment {
@@ -35,7 +34,7 @@ impl Environment {
         for (handler, mime_types) in registry.handlers_in_use() {
             let class = handler.manifest.class.clone();
             let instance = match handler.class.instantiate(&Map::new(), &host) {
-                Ok(instance) => Arc::new(instance),
+                Ok(instance) => Arc::new(Handler { instance, is_document: handler.manifest.is_document }),
                 Err(cause) => return Err(HostError::Handler { class, cause }),
             };
             mime_types.into_iter().for_each(|mime_type| handlers.insert(mime_type, Arc::clone(&instance)));
@@ -49,7 +48,8 @@ impl Environment {
     /// Flushes and closes every handler, even if some fail.
     pub fn close(&self) -> Vec<Error> {
         let outcomes = self.instances.iter().flat_map(|(class, handler)| {
-            [handler.flush(), handler.close()].map(|outcome| outcome.map_err(|error| error.context(class)))
+            [handler.instance.flush(), handler.instance.close()]
+                .map(|outcome| outcome.map_err(|error| error.context(class)))
         });
         outcomes.filter_map(Result::err).collect()
     }

@@ -14,7 +14,7 @@ pub mod spool;
 pub use crawl::{CompoundLimits, Crawl, CrawlError, FoundFile, Listed, Selection, files};
 pub use feed::{Failure, Feed, Item, PORTION_BYTES, Place, Portion};
 pub use filter::{Filter, FilterError};
-pub use handlers::Handlers;
+pub use handlers::{Handler, Handlers};
 pub use records::{RecordLimits, STDIN, read_record_files, read_records};
 pub use regroup::{flatten, in_multiples_of};
 pub use schedule::{Worker, in_order};

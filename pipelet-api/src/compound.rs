@@ -11,6 +11,7 @@ use crate::{Attachment, Error, Host, Map, Result, Text, Value};
 
 const MODIFIED: &str = "modified";
 const CHECKSUM: &str = "checksum";
+const OVERHEAD: &str = "overhead";
 
 /// Opens one kind of container. Its manifest lists the `mimeTypes` that it takes.
 ///
@@ -52,12 +53,14 @@ pub struct Member {
 #[derive(Clone, Debug, StableAbi)]
 pub enum MemberContent {
     /// It must stay readable after later members were listed, and on any thread. Make it
-    /// [lazy](Attachment::lazy), so that members unpack in parallel and only when wanted; where the
-    /// format cannot seek, use [`Host::spool`].
+    /// [lazy](Attachment::lazy), so that members unpack in parallel and only when wanted.
     Readable(Attachment),
+    /// For a format that cannot seek: it needs to be readable only [once](Attachment::read_once), and only
+    /// until the next member is listed. The host keeps it if it is wanted and within the limits.
+    Streamed(Attachment),
     /// It fails alone, for this reason.
     Unreadable(Error),
-    /// It is no document, like a symbolic link, and is counted as skipped.
+    /// It is no document, like a symbolic link, and is counted as skipped; but for a folder, whose path ends with `/`.
     Skipped,
 }
 
@@ -81,6 +84,13 @@ impl Member {
         self
     }
 
+    /// Sets how many bytes beside its content are unpacked to get past it. They count against the limits.
+    #[must_use]
+    pub fn with_overhead(mut self, bytes: u64) -> Self {
+        self.facts.set(OVERHEAD, i64::try_from(bytes).unwrap_or(i64::MAX));
+        self
+    }
+
     /// Sets further attributes for the member's record.
     #[must_use]
     pub fn with_attributes(self, attributes: Map) -> Self {
@@ -101,6 +111,10 @@ impl Member {
 
     pub fn checksum(&self) -> Option<&Value> {
         self.facts.get(CHECKSUM)
+    }
+
+    pub fn overhead(&self) -> u64 {
+        self.facts.get(OVERHEAD).and_then(Value::as_i64).map_or(0, i64::unsigned_abs)
     }
 
     pub fn attributes(&self) -> &Map {

@@ -31,6 +31,9 @@ pub struct Manifest {
     /// The types that a compound handler opens.
     #[serde(default)]
     pub mime_types: Vec<String>,
+    /// What the handler opens has content of its own, like a mail, and is a record beside its members.
+    #[serde(default)]
+    pub is_document: bool,
     #[serde(default, deserialize_with = "readable_parameters")]
     pub parameters: Vec<Parameter>,
 }

@@ -124,22 +124,18 @@ fn mime_type_identify_pipeline() {
 
 /// The ID and hash of each document that `entry` holds, or of the entry itself.
 fn expected_documents(id: &str, entry: &Value) -> Vec<(String, String)> {
-    let is_zip = entry["format"] == "zip" || id.ends_with(".zip");
-    match entry["members"].as_array().filter(|_| is_zip && entry["document"] != true) {
-        None => vec![(id.into(), entry["sha256"].as_str().unwrap().into())],
-        Some(members) => {
-            let wanted = members.iter().filter(|member| member["os_metadata"] != true);
-            wanted
-                .flat_map(|member| {
-                    expected_documents(&format!("{id}!/{}", member["path"].as_str().unwrap()), member)
-                })
-                .collect()
-        }
-    }
+    let own = (id.into(), entry["sha256"].as_str().unwrap().into());
+    let is_opened = entry["format"] != "chm" && entry["document"] != true;
+    let Some(members) = entry["members"].as_array().filter(|_| is_opened) else { return vec![own] };
+    let wanted = members.iter().filter(|member| member["os_metadata"] != true);
+    let inside = wanted.flat_map(|member| {
+        expected_documents(&format!("{id}!/{}", member["path"].as_str().unwrap()), member)
+    });
+    (entry["format"] == "eml").then_some(own).into_iter().chain(inside).collect()
 }
 
 #[test]
-fn zips_give_their_members_and_other_files_pass_whole() {
+fn archives_and_mail_give_their_members_and_other_files_pass_whole() {
     let expected: Value =
         serde_json::from_slice(&std::fs::read(suite("archives/expected.json")).unwrap()).unwrap();
     let folder = Folder::new();

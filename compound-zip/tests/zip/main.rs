@@ -30,7 +30,7 @@ fn paths(archive: Vec<u8>) -> Vec<String> {
 
 fn attachment(member: &Member) -> Result<&Attachment, String> {
     match member.content() {
-        MemberContent::Readable(content) => Ok(content),
+        MemberContent::Readable(content) | MemberContent::Streamed(content) => Ok(content),
         MemberContent::Unreadable(error) => Err(error.to_string()),
         MemberContent::Skipped => Err("skipped".into()),
     }

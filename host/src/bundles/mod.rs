@@ -76,6 +76,8 @@ fn built_in() -> Vec<pipelet_api::abi::Bundle> {
         pipelets_core::bundle(),
         #[cfg(feature = "built-in")]
         compound_zip::bundle(),
+        #[cfg(feature = "built-in")]
+        compound_extra::bundle(),
     ]
 }
 

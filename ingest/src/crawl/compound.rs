@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use pipelet_api::abi::HandlerInstance;
 use pipelet_api::{Attachment, Seq, Text};
 
 use super::Crawler;
@@ -12,14 +11,15 @@ use super::expansion::Expansion;
 use super::limits::Refusal;
 use super::listed::{self, Opened, failure};
 use super::members::{FoundMember, MemberListing};
+use super::share::Share;
 use crate::filter::{INTO_COMPOUND, file_name};
 use crate::mime::Examined;
-use crate::{Failure, Feed, Item};
+use crate::{Failure, Feed, Handler, Item};
 
 /// Records get copies of its texts. Clones would have every thread count on the same cache line.
 pub struct Compound {
     pub crawler: Arc<Crawler>,
-    pub handler: Arc<HandlerInstance>,
+    pub handler: Arc<Handler>,
     pub id: Text,
     pub name: Text,
     pub content: Attachment,
@@ -48,7 +48,7 @@ impl Compound {
         chain
             .push(document.id[parent.map_or(0, |parent| parent.id.len() + INTO_COMPOUND.len())..].to_owned());
         let share = match parent {
-            Some(parent) => parent.share_for(document.size),
+            Some(parent) => document.share.unwrap_or_else(|| parent.share_for(document.size)),
             None => crawler.limits.allowance(document.size),
         };
         Some(Ok(Arc::new(Self {
@@ -76,7 +76,8 @@ impl Compound {
 
     pub fn feed(self: Arc<Self>) -> Result<Feed, Failure> {
         self.admit().map_err(|refusal| failure(&self.id, refusal))?;
-        let listing = MemberListing::open(&self).map_err(|cause| failure(&self.id, cause))?;
+        let listing =
+            MemberListing::open(&self, Share::of(&self, true)).map_err(|cause| failure(&self.id, cause))?;
         Ok(listed::feed(listing, |member| member.size, move |member| self.open(member)))
     }
 
@@ -91,7 +92,7 @@ impl Compound {
     }
 
     pub fn document(self: &Arc<Self>, found: FoundMember) -> Document {
-        let FoundMember { id, member, content, size, is_wanted, .. } = found;
+        let FoundMember { id, member, content, size, is_wanted, share, .. } = found;
         let mut attributes = member.attributes().clone();
         attributes.set("_compoundRecordId", self.outermost().id.as_str());
         attributes.set("_compoundPath", self.chain.iter().map(String::as_str).collect::<Seq>());
@@ -105,6 +106,7 @@ impl Compound {
             content,
             attributes,
             is_wanted,
+            share,
         }
     }
 }

@@ -28,6 +28,8 @@ pub struct Document {
     pub attributes: Map,
     /// It matches the includes. If not, it matters only as a compound.
     pub is_wanted: bool,
+    /// What it may unpack to, if its listing has settled that.
+    pub share: Option<u64>,
 }
 
 impl Document {
@@ -48,6 +50,7 @@ impl Document {
             content: Attachment::lazy(FileContent { path: file.path, size }),
             attributes: Map::new(),
             is_wanted: crawler.selection.filter.includes(&file.id),
+            share: None,
             id: file.id.into(),
         })
     }
@@ -68,9 +71,14 @@ impl Document {
         };
         let mime_type = examined.mime_type.unwrap_or(mime::UNKNOWN);
         if let Some(compound) = Compound::new(&self, examined, crawler, parent) {
-            let members = compound.map_err(|refusal| failure(&self.id, refusal))?.feed()?;
-            self.attributes.set("_isCompound", true);
-            let kept = (crawler.keep_compounds && self.is_wanted).then(|| self.into_record(mime_type));
+            let compound = compound.map_err(|refusal| failure(&self.id, refusal))?;
+            let is_document = compound.handler.is_document;
+            let members = compound.feed()?;
+            if !is_document {
+                self.attributes.set("_isCompound", true);
+            }
+            let is_kept = self.is_wanted && (is_document || crawler.keep_compounds);
+            let kept = is_kept.then(|| self.into_record(mime_type));
             return Ok(Opened { kept, item: Item::Nested(members) });
         }
         if !self.is_wanted {

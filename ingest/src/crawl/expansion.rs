@@ -4,6 +4,8 @@
 //! last would be refused. So each compound has a fixed share. Its members use that up in their
 //! order, and what they leave is divided among them by size, for what they in turn may hold.
 //!
+//! A streamed member cannot wait for that, and gets a share as it is listed.
+//!
 //! A share can be too small for an honest member. Before any is refused, one thread therefore adds
 //! up the whole outermost archive, and if that is within its allowance, all is let through.
 
@@ -13,6 +15,7 @@ use super::compound::Compound;
 use super::limits::Refusal;
 use super::listed::Listed;
 use super::members::{FoundMember, MemberListing};
+use super::share::Share;
 use crate::mime;
 
 /// Few honest archives go this deep. Here a compound is added up before it is opened, so that a bomb
@@ -35,8 +38,11 @@ impl Expansion {
 impl Compound {
     /// The share of a member that has turned out to be a compound.
     pub fn share_for(self: &Arc<Self>, size: u64) -> u64 {
-        let add_up =
-            || self.found_members().filter(|found| found.is_within_share).map(|found| found.size).sum();
+        let add_up = || {
+            let Some(mut members) = self.survey() else { return 0 };
+            members.by_ref().for_each(drop);
+            self.expansion.share - members.share.left
+        };
         let used = *self.expansion.used_by_members.get_or_init(add_up);
         let spare = self.expansion.share - used;
         (u128::from(spare) * u128::from(size.min(used)) / u128::from(used.max(1))) as u64
@@ -53,38 +59,45 @@ impl Compound {
         self.check_outermost().or_else(|refusal| if self.fits_its_share() { Ok(()) } else { Err(refusal) })
     }
 
-    fn check_outermost(self: &Arc<Self>) -> Result<(), Refusal> {
+    pub fn check_outermost(self: &Arc<Self>) -> Result<(), Refusal> {
         let outermost = self.outermost();
-        if *outermost.expansion.fits_as_a_whole.get_or_init(|| outermost.fits_its_share()) {
-            return Ok(());
-        }
-        let (archive, allowance) = (outermost.id.to_string(), outermost.expansion.share);
-        Err(Refusal::TooLarge { archive, allowance, ratio: self.crawler.limits.ratio })
+        let fits = *outermost.expansion.fits_as_a_whole.get_or_init(|| outermost.fits_its_share());
+        if fits { Ok(()) } else { Err(self.too_large()) }
     }
 
-    /// Unpacks only the nested compounds, and stops at the first byte too many.
+    pub fn too_large(self: &Arc<Self>) -> Refusal {
+        let outermost = self.outermost();
+        let (archive, allowance) = (outermost.id.to_string(), outermost.expansion.share);
+        Refusal::TooLarge { archive, allowance, ratio: self.crawler.limits.ratio }
+    }
+
+    /// Unpacks only nested compounds and streamed members, and stops at the first byte too many.
     fn fits_its_share(self: &Arc<Self>) -> bool {
         let mut left = self.expansion.share;
-        let mut open = vec![(Arc::clone(self), self.found_members())];
-        while let Some((compound, members)) = open.last_mut() {
-            let Some(member) = members.next() else {
-                open.pop();
-                continue;
-            };
-            let Some(rest) = left.checked_sub(member.size) else {
+        let mut open = Vec::from_iter(self.survey());
+        while let Some(members) = open.last_mut() {
+            members.share.left = left;
+            let listed = members.next();
+            if members.share.is_passed {
                 return false;
-            };
-            left = rest;
-            if let Some(nested) = compound.nested(member) {
-                open.push((Arc::clone(&nested), nested.found_members()));
+            }
+            left = members.share.left;
+            match listed {
+                None => drop(open.pop()),
+                Some(Listed::Found(member)) => {
+                    left += member.share.unwrap_or(0);
+                    let nested = members.compound.nested(member);
+                    open.extend(nested.and_then(|nested| nested.survey()));
+                }
+                Some(Listed::Skipped | Listed::Failed(_)) => {}
             }
         }
         true
     }
 
     /// What cannot be read counts for nothing here. The crawl itself reports it.
-    fn found_members(self: &Arc<Self>) -> impl Iterator<Item = FoundMember> + use<> {
-        MemberListing::open(self).into_iter().flatten().filter_map(Listed::found)
+    fn survey(self: &Arc<Self>) -> Option<MemberListing> {
+        MemberListing::open(self, Share::of(self, false)).ok()
     }
 
     fn nested(self: &Arc<Self>, member: FoundMember) -> Option<Arc<Self>> {

@@ -17,15 +17,6 @@ pub enum Listed<T> {
     Failed(Failure),
 }
 
-impl<T> Listed<T> {
-    pub(super) fn found(self) -> Option<T> {
-        match self {
-            Self::Found(found) => Some(found),
-            Self::Skipped | Self::Failed(_) => None,
-        }
-    }
-}
-
 /// What an entry turns out to be.
 pub struct Opened {
     /// A compound's own record, which comes before its members.

@@ -9,6 +9,7 @@ use pipelet_api::{Attachment, Member, MemberContent, Members};
 use super::compound::Compound;
 use super::listed::{Listed, failure};
 use super::names::DistinctIds;
+use super::share::Share;
 use crate::filter::{INTO_COMPOUND, relative};
 
 /// A member that is still packed.
@@ -20,45 +21,54 @@ pub struct FoundMember {
     pub is_wanted: bool,
     /// It fits in what the members before it have left of their compound's share.
     pub is_within_share: bool,
+    /// What a streamed member may unpack to.
+    pub share: Option<u64>,
 }
 
 pub struct MemberListing {
-    compound: Arc<Compound>,
-    members: Members,
+    pub compound: Arc<Compound>,
+    pub share: Share,
+    /// `None` once a refusal has ended the listing.
+    members: Option<Members>,
     ids: DistinctIds,
-    share_left: u64,
 }
 
 impl MemberListing {
-    pub fn open(compound: &Arc<Compound>) -> pipelet_api::Result<Self> {
-        let members = compound.handler.open(&compound.name, &compound.content)?;
-        let share_left = compound.expansion.share;
-        Ok(Self { compound: Arc::clone(compound), members, ids: DistinctIds::default(), share_left })
+    pub fn open(compound: &Arc<Compound>, share: Share) -> pipelet_api::Result<Self> {
+        let members = Some(compound.handler.instance.open(&compound.name, &compound.content)?);
+        Ok(Self { compound: Arc::clone(compound), share, members, ids: DistinctIds::default() })
     }
 
-    fn list(&mut self, member: Member) -> Listed<FoundMember> {
+    /// `None` for a folder, or on a refusal.
+    fn list(&mut self, member: Member) -> Option<Listed<FoundMember>> {
+        // Even to pass over a streamed member is to unpack it.
+        let streamed =
+            if let MemberContent::Streamed(content) = member.content() { content.size() } else { None };
+        let is_folder = matches!(member.content(), MemberContent::Skipped) && member.path().ends_with('/');
+        if !self.share.spend(member.overhead().saturating_add(streamed.unwrap_or(0))) || is_folder {
+            return None;
+        }
         let path = relative(member.path());
         let id = [&self.compound.id, INTO_COMPOUND, path].concat();
         let is_rejected = self.rejects(&id, id.len() - path.len());
         let is_wanted = self.compound.crawler.selection.filter.includes(&id);
         // Even a rejected member takes its ID, so that no ID depends on the filter.
         let id = self.ids.claim(id);
-        let content = match member.content() {
-            MemberContent::Readable(content) if !is_rejected => content.clone(),
-            MemberContent::Unreadable(cause) if !is_rejected => {
-                return self.unreadable(id, path, is_wanted, cause);
-            }
-            _ => return Listed::Skipped,
+        let (content, is_streamed) = match member.content() {
+            MemberContent::Readable(content) if !is_rejected => (Ok(content.clone()), false),
+            MemberContent::Streamed(content) if !is_rejected => (self.share.keep(content), true),
+            MemberContent::Unreadable(cause) if !is_rejected => (Err(cause.clone().into()), false),
+            _ => return Some(Listed::Skipped),
         };
-        let size = match content.size().map_or_else(|| self.measure(&content), Ok) {
-            Ok(size) => size,
-            Err(cause) => return self.unreadable(id, path, is_wanted, cause),
+        let sized = content.and_then(|it| Ok((it.size().map_or_else(|| self.measure(&it), Ok)?, it)));
+        let (size, content) = match sized {
+            Ok(sized) => sized,
+            Err(cause) => return Some(self.unreadable(id, path, is_wanted, cause)),
         };
-        let is_within_share = size <= self.share_left;
-        if is_within_share {
-            self.share_left -= size;
-        }
-        Listed::Found(FoundMember { id, member, content, size, is_wanted, is_within_share })
+        let is_within_share = is_streamed || self.share.take(size);
+        let may_hold_more = is_streamed && self.compound.crawler.is_named_as_compound(path);
+        let share = is_streamed.then(|| if may_hold_more { self.share.grant(size) } else { 0 });
+        Some(Listed::Found(FoundMember { id, member, content, size, is_wanted, is_within_share, share }))
     }
 
     /// A compound has no folders to prune, so each member answers for those in its path.
@@ -92,9 +102,19 @@ impl Iterator for MemberListing {
     type Item = Listed<FoundMember>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(match self.members.next()? {
-            Ok(member) => self.list(member),
-            Err(cause) => Listed::Failed(failure(&self.compound.id, cause)),
-        })
+        loop {
+            let listed = match self.members.as_mut()?.next()? {
+                Ok(member) => self.list(member),
+                Err(cause) => Some(Listed::Failed(failure(&self.compound.id, cause))),
+            };
+            if let Some(refusal) = self.share.refusal.take() {
+                self.members = None;
+                let cause = format_args!("the rest of it is not read: {refusal}");
+                return Some(Listed::Failed(failure(&self.compound.id, cause)));
+            }
+            if listed.is_some() {
+                return listed;
+            }
+        }
     }
 }

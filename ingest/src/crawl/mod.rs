@@ -11,6 +11,7 @@ mod listed;
 mod members;
 mod names;
 mod selection;
+mod share;
 mod walk;
 
 use std::io;

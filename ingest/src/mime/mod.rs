@@ -56,11 +56,16 @@ pub(crate) fn extension(name: &str) -> Option<&str> {
 }
 
 pub(crate) fn by_name(name: &str) -> Option<&'static str> {
-    const CORRECTIONS: [(&str, &str); 4] = [
+    const CORRECTIONS: [(&str, &str); 9] = [
         ("bpel", "text/xml"),
         ("jsonl", "application/jsonl"),
         ("ndjson", "application/jsonl"),
+        ("tbz", "application/x-bzip2"),
+        ("tbz2", "application/x-bzip2"),
         ("tgz", "application/gzip"),
+        ("txz", "application/x-xz"),
+        ("tzst", "application/zstd"),
+        ("zst", "application/zstd"),
     ];
     let extension = extension(name)?;
     match CORRECTIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)) {
@@ -79,6 +84,10 @@ enum Verdict {
 fn by_head(head: &[u8], named: Option<&'static str>, is_small: bool) -> Verdict {
     // A damaged archive must keep its type, to reach its handler and fail there.
     let named_archive = named.filter(|named| zip::is_archive(named));
+    // A tar starts with a file's name, which may look like any signature.
+    if matches!(head.get(257..265), Some(b"ustar\x0000" | b"ustar  \0")) {
+        return Verdict::Certain("application/x-tar");
+    }
     if zip::has_signature(head) {
         return Verdict::ZipOrElse(named.filter(|named| zip::is_kin(named)).or(Some(zip::ZIP)));
     }

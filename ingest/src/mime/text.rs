@@ -52,13 +52,18 @@ fn is_unmarked_utf16(head: &[u8]) -> bool {
 
 /// Whether text under such a name is misnamed, like the HTML that web applications export as `.xls`.
 fn is_binary_format(mime_type: &str) -> bool {
-    const FAMILIES: [&str; 7] = [
+    const FAMILIES: [&str; 12] = [
         "image/",
         "audio/",
         "video/",
         "font/",
         "application/pdf",
         "application/gzip",
+        "application/x-7z-compressed",
+        "application/x-bzip2",
+        "application/x-tar",
+        "application/x-xz",
+        "application/zstd",
         "application/x-msdownload",
     ];
     !mime_type.starts_with("text/")
@@ -86,9 +91,24 @@ fn by_opening(text: &[u8]) -> &'static str {
         "text/html"
     } else if MAIL_HEADERS.iter().any(|header| starts_with_any_case(text, header)) {
         "message/rfc822"
+    } else if opens_mailbox(text) {
+        "application/mbox"
     } else {
         PLAIN
     }
+}
+
+/// Thunderbird's folders have no extension. They start with a sender and a time, and then a header.
+fn opens_mailbox(text: &[u8]) -> bool {
+    let mut lines = text.split(|&byte| byte == b'\n');
+    let has_time =
+        |line: &[u8]| line.windows(4).any(|it| matches!(it, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']));
+    let is_header = |line: &[u8]| {
+        let name = line.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'-').count();
+        name > 0 && line.get(name) == Some(&b':')
+    };
+    lines.next().is_some_and(|line| line.starts_with(b"From ") && has_time(line))
+        && lines.next().is_some_and(is_header)
 }
 
 /// What follows the leading space, comments and processing instructions.

@@ -3,14 +3,14 @@ use std::sync::Arc;
 
 use millrace_ingest::{CompoundLimits, Crawl, Feed, Handlers, Item};
 use pipelet_api::{
-    Attachment, CompoundHandler, Content, Host, Member, MemberContent, Members, Reader, Result, testing,
+    Attachment, CompoundHandler, Content, Host, Member, MemberContent, Members, Reader, Result,
 };
 
 use crate::{Folder, causes, describe, flatten, outline, start, zip};
 
-const MEGABYTE: &[u8] = &[b'0'; 1_000_000];
+pub const MEGABYTE: &[u8] = &[b'0'; 1_000_000];
 
-fn allowing(free_bytes: u64, folder: &Folder) -> Crawl {
+pub fn allowing(free_bytes: u64, folder: &Folder) -> Crawl {
     Crawl { limits: CompoundLimits { free_bytes, ratio: 1, ..CompoundLimits::default() }, ..folder.crawl() }
 }
 
@@ -112,7 +112,7 @@ impl Content for Unsized {
 fn members_that_declare_no_size_are_held_to_the_allowance_too() {
     let folder = Folder::with(&[("a.gz", b"")]);
     let mut handlers = Handlers::default();
-    handlers.insert("application/gzip", Arc::new(testing::handler::<Unsized>("{}").unwrap()));
+    handlers.insert("application/gzip", crate::handler::<Unsized>(false));
     let items = flatten(allowing(1_500_000, &folder).start(Arc::new(handlers)).unwrap());
     assert_eq!(items.iter().map(describe).collect::<Vec<_>>(), ["a.gz!/1", "failed a.gz!/2"]);
 }

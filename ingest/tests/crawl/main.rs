@@ -1,4 +1,4 @@
-//! Crawls real folders and archives, with the real zip handler.
+//! Crawls real folders and archives, with the real handlers.
 #![cfg(test)]
 
 mod archives;
@@ -7,6 +7,7 @@ mod folders;
 mod limits;
 mod mime_types;
 mod spool;
+mod streamed;
 
 use std::fs;
 use std::io::Write;
@@ -14,8 +15,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use libdeflater::{CompressionLvl, Compressor};
-use millrace_ingest::{Crawl, Feed, Handlers, Item};
-use pipelet_api::{Record, testing};
+use millrace_ingest::{Crawl, Feed, Handler, Handlers, Item};
+use pipelet_api::{CompoundHandler, Record, testing};
 use rawzip::{CompressionMethod, DataDescriptorOutput, ZipArchiveWriter};
 use tempfile::TempDir;
 
@@ -69,11 +70,18 @@ impl Folder {
     }
 }
 
+fn handler<H: CompoundHandler>(is_document: bool) -> Arc<Handler> {
+    Arc::new(Handler { instance: testing::handler::<H>("{}").unwrap(), is_document })
+}
+
 fn start(crawl: Crawl) -> Feed {
-    let zip = Arc::new(testing::handler::<compound_zip::ZipHandler>("{}").unwrap());
     let mut handlers = Handlers::default();
-    handlers.insert("Application/ZIP", Arc::clone(&zip));
-    handlers.insert("application/java-archive", zip);
+    handlers.insert("Application/ZIP", handler::<compound_zip::ZipHandler>(false));
+    handlers.insert("application/java-archive", handler::<compound_zip::ZipHandler>(false));
+    handlers.insert("application/x-tar", handler::<compound_extra::TarHandler>(false));
+    handlers.insert("application/gzip", handler::<compound_extra::CompressedHandler>(false));
+    handlers.insert("application/mbox", handler::<compound_extra::MailboxHandler>(false));
+    handlers.insert("message/rfc822", handler::<compound_extra::MailHandler>(true));
     crawl.start(Arc::new(handlers)).unwrap()
 }
 

@@ -1,5 +1,6 @@
 //! Binary content, in memory or read on demand.
 
+mod once;
 mod random;
 mod reader;
 

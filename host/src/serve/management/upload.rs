@@ -43,7 +43,7 @@ pub fn unpack(server: &Server, body: Vec<u8>) -> Result<TempDir, Refusal> {
                 return Err(unreadable(&format_args!("`{name}` lies outside it")));
             }
             _ if name.ends_with('/') => continue,
-            MemberContent::Readable(content) => content,
+            MemberContent::Readable(content) | MemberContent::Streamed(content) => content,
             MemberContent::Unreadable(cause) => return Err(unreadable(&format_args!("`{name}`: {cause}"))),
             MemberContent::Skipped => continue,
         };

@@ -1,0 +1,1 @@
+pipelet_api::export!(compound_extra::bundle);

@@ -1,0 +1,28 @@
+//! Opens tar, gzip, bzip2, xz, zstd, 7z and mail.
+//!
+//! Most of these can only be read from front to back, so their members are
+//! [streamed](pipelet_api::MemberContent::Streamed).
+
+mod compressed;
+mod decoder;
+mod error;
+mod mail;
+mod mailbox;
+mod meter;
+mod relay;
+mod seven_zip;
+mod sparse;
+mod tarball;
+
+pub use compressed::CompressedHandler;
+pub use mail::MailHandler;
+pub use mailbox::MailboxHandler;
+pub use seven_zip::SevenZipHandler;
+pub use tarball::TarHandler;
+
+pipelet_api::bundle!();
+pipelet_api::register!(CompoundHandler: TarHandler, "TarHandler.json");
+pipelet_api::register!(CompoundHandler: CompressedHandler, "CompressedHandler.json");
+pipelet_api::register!(CompoundHandler: SevenZipHandler, "SevenZipHandler.json");
+pipelet_api::register!(CompoundHandler: MailHandler, "MailHandler.json");
+pipelet_api::register!(CompoundHandler: MailboxHandler, "MailboxHandler.json");
