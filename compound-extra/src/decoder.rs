@@ -61,10 +61,10 @@ fn next_frame<F: Frame>(frame: F) -> io::Result<Option<F>> {
     let mut packed = frame.rest();
     loop {
         let ahead = packed.fill_buf()?;
-        match ahead.iter().take_while(|&&byte| byte == 0).count() {
+        match ahead.iter().take_while(|&&byte| byte == 0 || byte.is_ascii_whitespace()).count() {
             _ if ahead.is_empty() => return Ok(None),
             0 => return F::start(packed).map(Some),
-            zeros => packed.consume(zeros),
+            padding => packed.consume(padding),
         }
     }
 }

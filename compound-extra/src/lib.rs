@@ -7,7 +7,6 @@ mod compressed;
 mod decoder;
 mod error;
 mod mail;
-mod mailbox;
 mod meter;
 mod relay;
 mod seven_zip;
@@ -15,8 +14,7 @@ mod sparse;
 mod tarball;
 
 pub use compressed::CompressedHandler;
-pub use mail::MailHandler;
-pub use mailbox::MailboxHandler;
+pub use mail::{MailHandler, MailboxHandler};
 pub use seven_zip::SevenZipHandler;
 pub use tarball::TarHandler;
 

@@ -31,7 +31,7 @@ impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.meter.left();
         if left == 0 {
-            return Err(io::Error::other("a header has no end"));
+            return Err(io::Error::other("a header or its padding is too long"));
         }
         let read = (&mut self.stream).take(left).read(buffer)?;
         self.meter.allow(left - read as u64);

@@ -30,6 +30,7 @@ fn joined_frames_and_padding_are_read() {
     for pack in PACKERS {
         assert_eq!(listed("a.gz", &[pack(b"one "), pack(b"two"), vec![0; 10_240]].concat()), ["a=one two"]);
     }
+    assert_eq!(listed("a.gz", &[gzip(b"one"), b"\r\n".into()].concat()), ["a=one"]);
 }
 
 #[test]

@@ -70,12 +70,71 @@ fn a_mailbox_gives_its_messages_under_their_ids() {
 }
 
 #[test]
-fn a_message_beyond_the_limit_is_refused() {
-    let (limit, mail) =
-        (r#"{"maxMessageSize":1000}"#, format!("From a\nSubject: a\n\n{}", "x\n".repeat(100_000)));
-    let expected = ["!a message has more than 1000 bytes; raise maxMessageSize"];
-    assert_begin(&outline(open::<MailHandler>(limit, "a", &*mail)), &expected);
-    assert_begin(&outline(open::<MailboxHandler>(limit, "a", mail)), &expected);
+fn only_a_line_with_a_date_separates_messages() {
+    let lines = outline(open::<MailboxHandler>("{}", "a", "From a\n\nhi\n\nFrom 9:30 on\n"));
+    assert_eq!(lines, [r"1.eml=\nhi\n\nFrom 9:30 on\n"]);
+}
+
+#[test]
+fn a_message_beyond_the_limit_fails_alone() {
+    let (limit, mail) = (r#"{"maxMessageSize":1000}"#, format!("From a\n\n{}\n", "x".repeat(100_000)));
+    assert_begin(
+        &outline(open::<MailHandler>(limit, "a", &*mail)),
+        &["!a message has more than 1000 bytes; raise"],
+    );
+    let mailbox = mail + "From b Tue Nov 14 22:13:20 2023\n\ntwo";
+    assert_begin(
+        &outline(open::<MailboxHandler>(limit, "a", mailbox)),
+        &["1.eml!a message has more", r"2.eml=\ntwo"],
+    );
+}
+
+/// The members of a mail with this part, which must not disturb the attachment after it.
+fn beside(part: &str) -> Vec<String> {
+    let mail = format!(
+        "Content-Type: multipart/mixed; boundary=B\n\n--B\n{part}\n--B\nContent-Type: a/b; name=z\n\nz\n--B--"
+    );
+    let mut lines = outline(open::<MailHandler>("{}", "a.eml", mail));
+    assert_eq!(lines.pop().unwrap(), "z=z");
+    lines
+}
+
+#[test]
+fn no_part_swallows_the_next() {
+    let open_multipart =
+        "Content-Type: multipart/mixed; boundary=I\n\n--I\nContent-Type: a/b; name=i\n\nsee --B\n--Bx";
+    assert_eq!(beside(open_multipart), [r"i=see --B\n--Bx"]);
+    for forwarded in
+        ["Subject: only headers", "Content-Type: message/rfc822\n\nSubject: a\n\nb", open_multipart]
+    {
+        let expected = format!("attachment-1.eml={}", forwarded.escape_default());
+        assert_eq!(beside(&format!("Content-Type: message/rfc822\n\n{forwarded}")), [expected]);
+    }
+    assert_eq!(
+        beside("Content-Type: multipart/digest; boundary=D\n\n--D\n\nTo: a\n--D--"),
+        ["attachment-1.eml=To: a"]
+    );
+}
+
+#[test]
+fn inline_text_is_body_unless_it_has_a_name() {
+    assert_eq!(beside("Content-Disposition: inline; filename=fix.patch\n\n+1"), ["fix.patch=+1"]);
+    assert_eq!(
+        beside("Content-Type: text/html\nContent-Transfer-Encoding: quoted-printable\n\n===="),
+        [""; 0]
+    );
+}
+
+#[test]
+fn sloppy_encodings_give_the_right_bytes_or_an_error() {
+    let encoded = |encoding, body| {
+        beside(&format!("Content-Type: a/b; name=a\nContent-Transfer-Encoding: {encoding}\n\n{body}"))
+    };
+    assert_eq!(encoded("base64 (of course)", "dGV4dA==\n\nFooter"), ["a=text"]);
+    assert_eq!(encoded("base64", "dGV4\n\n-- \nThe list"), ["a=tex"]);
+    assert_eq!(encoded("quoted-printable", "x = y=3D= \nz=4"), ["a=x = y=z=4"]);
+    assert_begin(&encoded("base64", "dGV4\nd?V4\ndGV4"), &["a!it is damaged"]);
+    assert_begin(&encoded("x-uuencode", "begin"), &["a!the transfer encoding x-uuencode is not supported"]);
 }
 
 #[test]

@@ -104,7 +104,10 @@ fn a_sparse_file_of_an_old_version_fails_alone() {
 #[test]
 fn an_endless_name_is_refused() {
     let archive = tar_with(|builder| add(builder, EntryType::GNULongName, "x", &vec![b'a'; 17 << 20]));
-    assert_begin(&listed("{}", &archive), &["!it is damaged or cut short (a header has no end)"]);
+    assert_begin(
+        &listed("{}", &archive),
+        &["!it is damaged or cut short (a header or its padding is too long)"],
+    );
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub struct Compound {
 }
 
 impl Compound {
-    /// `None` if no handler takes the document's type.
+    /// `None` if no handler takes the document's type, or there is nothing to open in a mail at the depth limit.
     pub fn new(
         document: &Document,
         examined: Examined,
@@ -43,7 +43,10 @@ impl Compound {
         let handler = crawler.handlers.shared(examined.mime_type?)?;
         let mut chain = parent.map(|parent| parent.chain.clone()).unwrap_or_default();
         if chain.len() >= crawler.limits.depth {
-            return Some(Err(Refusal::TooDeep(crawler.limits.depth)));
+            let is_empty =
+                || handler.instance.open(&document.name, &document.content).is_ok_and(|it| it.count() == 0);
+            return (!(handler.is_document && is_empty()))
+                .then_some(Err(Refusal::TooDeep(crawler.limits.depth)));
         }
         chain
             .push(document.id[parent.map_or(0, |parent| parent.id.len() + INTO_COMPOUND.len())..].to_owned());

@@ -71,15 +71,18 @@ impl Document {
         };
         let mime_type = examined.mime_type.unwrap_or(mime::UNKNOWN);
         if let Some(compound) = Compound::new(&self, examined, crawler, parent) {
-            let compound = compound.map_err(|refusal| failure(&self.id, refusal))?;
-            let is_document = compound.handler.is_document;
-            let members = compound.feed()?;
+            let is_document = crawler.handlers.shared(mime_type).is_some_and(|handler| handler.is_document);
+            let item = match compound.map_err(|refusal| failure(&self.id, refusal)).and_then(Compound::feed) {
+                Ok(members) => Item::Nested(members),
+                Err(failure) if is_document => Item::Failed(failure),
+                Err(failure) => return Err(failure),
+            };
             if !is_document {
                 self.attributes.set("_isCompound", true);
             }
             let is_kept = self.is_wanted && (is_document || crawler.keep_compounds);
             let kept = is_kept.then(|| self.into_record(mime_type));
-            return Ok(Opened { kept, item: Item::Nested(members) });
+            return Ok(Opened { kept, item });
         }
         if !self.is_wanted {
             return Ok(Item::Skipped.into());

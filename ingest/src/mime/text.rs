@@ -99,6 +99,7 @@ fn by_opening(text: &[u8]) -> &'static str {
 }
 
 /// Thunderbird's folders have no extension. They start with a sender and a time, and then a header.
+/// So do git's patches, but always with the same time.
 fn opens_mailbox(text: &[u8]) -> bool {
     let mut lines = text.split(|&byte| byte == b'\n');
     let has_time =
@@ -107,8 +108,11 @@ fn opens_mailbox(text: &[u8]) -> bool {
         let name = line.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'-').count();
         name > 0 && line.get(name) == Some(&b':')
     };
-    lines.next().is_some_and(|line| line.starts_with(b"From ") && has_time(line))
-        && lines.next().is_some_and(is_header)
+    lines.next().is_some_and(|line| {
+        line.starts_with(b"From ")
+            && has_time(line)
+            && memmem::find(line, b"Mon Sep 17 00:00:00 2001").is_none()
+    }) && lines.next().is_some_and(is_header)
 }
 
 /// What follows the leading space, comments and processing instructions.

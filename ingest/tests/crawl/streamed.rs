@@ -86,3 +86,18 @@ fn a_mail_is_a_record_beside_its_attachments() {
     let record = &records(folder.crawl())[0];
     assert_eq!((content(record).unwrap(), record.get("_isCompound")), (mail.into(), None));
 }
+
+#[test]
+fn a_mail_that_may_not_be_opened_keeps_its_record() {
+    let folder =
+        Folder::with(&[("a.eml", b"Subject: a\n\nHello"), ("b.eml", b"Content-Type: image/png\n\nx")]);
+    let mut crawl = folder.crawl();
+    crawl.limits.depth = 0;
+    assert_eq!(outline(crawl), ["a.eml", "b.eml", "failed b.eml"]);
+}
+
+#[test]
+fn a_patch_from_git_is_no_mailbox() {
+    let folder = Folder::with(&[("1.patch", b"From 5d1c Mon Sep 17 00:00:00 2001\nFrom: a@x\n\n---\n")]);
+    assert_eq!(outline(folder.crawl()), ["1.patch"]);
+}
