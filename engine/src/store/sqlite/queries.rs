@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use pipelet_api::Text;
 use rusqlite::types::Type;
-use rusqlite::{Error, OptionalExtension, Params, Result, Row};
+use rusqlite::{Error, OptionalExtension, Params, Result, Row, ToSql};
 
 use super::{Sqlite, from_millis};
 use crate::interpreter::RequestId;
@@ -30,6 +30,24 @@ impl Sqlite {
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Stored<Vec<T>> {
         self.read(|db| db.prepare_cached(query)?.query_map(values, read)?.collect())
+    }
+
+    /// A page of the rows whose `column` is `owner`, by their time and then their ID.
+    fn due(
+        &self,
+        table: &str,
+        (column, owner): (&str, impl ToSql),
+        (time, id): (Timestamp, u64),
+        until: Timestamp,
+        limit: usize,
+    ) -> Stored<Vec<(Timestamp, u64)>> {
+        // SQLite would not seek by the ID in a comparison of pairs, and many may be due at one time.
+        let rows = format!("SELECT due, id FROM {table} WHERE {column} = ?1");
+        let query = format!(
+            "{rows} AND due = ?2 AND id > ?3 UNION ALL {rows} AND due > ?2 AND due <= ?4 ORDER BY 1, 2 LIMIT ?5"
+        );
+        let values = (owner, time.as_millisecond(), id, until.as_millisecond(), limit);
+        self.all(&query, values, |row| Ok((from_millis(row.get(0)?), row.get(1)?)))
     }
 
     fn number(&self, query: &str, values: impl Params) -> Stored<u64> {
@@ -97,15 +115,11 @@ impl Store for Sqlite {
     fn due_instances(
         &self,
         version: VersionId,
-        (time, id): (Timestamp, InstanceId),
+        after: (Timestamp, InstanceId),
         until: Timestamp,
         limit: usize,
     ) -> Stored<Vec<(Timestamp, InstanceId)>> {
-        // SQLite would not seek by the ID in a comparison of pairs, and many may be due at one time.
-        let query = "SELECT due, id FROM instances WHERE version = ?1 AND due = ?2 AND id > ?3 UNION ALL
-            SELECT due, id FROM instances WHERE version = ?1 AND due > ?2 AND due <= ?4 ORDER BY 1, 2 LIMIT ?5";
-        let values = (version, time.as_millisecond(), id, until.as_millisecond(), limit);
-        self.all(query, values, |row| Ok((from_millis(row.get(0)?), row.get(1)?)))
+        self.due("instances", ("version", version), after, until, limit)
     }
 
     fn busy_instances(&self, version: VersionId, after: InstanceId, limit: usize) -> Stored<Vec<InstanceId>> {
@@ -162,10 +176,8 @@ impl Store for Sqlite {
         until: Timestamp,
         limit: usize,
     ) -> Stored<Vec<(Timestamp, RequestId)>> {
-        let query = "SELECT due, id FROM letters WHERE process = ?1 AND due = ?2 AND id > ?3 UNION ALL
-            SELECT due, id FROM letters WHERE process = ?1 AND due > ?2 AND due <= ?4 ORDER BY 1, 2 LIMIT ?5";
-        let values = (process, time.as_millisecond(), id.0, until.as_millisecond(), limit);
-        self.all(query, values, |row| Ok((from_millis(row.get(0)?), RequestId(row.get(1)?))))
+        let due = self.due("letters", ("process", process), (time, id.0), until, limit)?;
+        Ok(due.into_iter().map(|(time, id)| (time, RequestId(id))).collect())
     }
 
     fn letters_awaiting(&self, process: &str, key: &KeyRow, limit: usize) -> Stored<Vec<RequestId>> {
