@@ -8,9 +8,9 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 use pipelet_api::Reader;
 
+use crate::READ_BYTES;
 use crate::error::Flaw;
 
-const READ_BYTES: usize = 64 << 10;
 /// A gibibyte, which is far more than the strongest presets choose.
 const DICTIONARY_BITS: u32 = 30;
 /// That dictionary, and the rest of a decoder.

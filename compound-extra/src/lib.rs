@@ -18,6 +18,9 @@ pub use mail::{MailHandler, MailboxHandler};
 pub use seven_zip::SevenZipHandler;
 pub use tarball::TarHandler;
 
+/// The buffer of every stream that is read here.
+const READ_BYTES: usize = 64 << 10;
+
 pipelet_api::bundle!();
 pipelet_api::register!(CompoundHandler: TarHandler, "TarHandler.json");
 pipelet_api::register!(CompoundHandler: CompressedHandler, "CompressedHandler.json");

@@ -1,33 +1,32 @@
 //! Bounds what a library reads in one go, where it would hold all of that in memory.
 
+use std::cell::Cell;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The bytes that a [`Metered`] stream may still give.
-#[derive(Clone, Default)]
-pub struct Meter(Arc<AtomicU64>);
+#[derive(Default)]
+pub struct Meter(Cell<u64>);
 
 impl Meter {
-    pub fn on<R>(&self, stream: R) -> Metered<R> {
-        Metered { stream, meter: self.clone() }
+    pub fn on<R>(&self, stream: R) -> Metered<'_, R> {
+        Metered { stream, meter: self }
     }
 
     pub fn allow(&self, bytes: u64) {
-        self.0.store(bytes, Relaxed);
+        self.0.set(bytes);
     }
 
     pub fn left(&self) -> u64 {
-        self.0.load(Relaxed)
+        self.0.get()
     }
 }
 
-pub struct Metered<R> {
+pub struct Metered<'a, R> {
     stream: R,
-    meter: Meter,
+    meter: &'a Meter,
 }
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.meter.left();
         if left == 0 {
@@ -39,7 +38,7 @@ impl<R: Read> Read for Metered<R> {
     }
 }
 
-impl<R: Seek> Seek for Metered<R> {
+impl<R: Seek> Seek for Metered<'_, R> {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
         self.stream.seek(target)
     }

@@ -5,11 +5,11 @@ use std::io::{self, BufReader, Read};
 use pipelet_api::{Attachment, CompoundHandler, Cursor, Host, Member, MemberContent, Members, Result};
 use sevenz_rust2::{Archive, ArchiveEntry, BlockDecoder, EncoderMethod, Error as Cause, NtTime, Password};
 
+use crate::READ_BYTES;
 use crate::decoder::DECODER_BYTES;
 use crate::error::Flaw;
 use crate::relay::{Outlet, relay};
 
-const READ_BYTES: usize = 64 << 10;
 const MEMORY_KIB: usize = (DECODER_BYTES >> 10) as usize;
 
 /// The compound handler for 7z.

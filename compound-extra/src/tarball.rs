@@ -6,6 +6,7 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 use pipelet_api::{Attachment, CompoundHandler, Host, Member, MemberContent, Members, RandomAccess, Result};
 use tar::{Archive, Entries, Entry, EntryType};
 
+use crate::READ_BYTES;
 use crate::error::Flaw;
 use crate::meter::Meter;
 use crate::relay::{Outlet, relay};
@@ -14,7 +15,6 @@ use crate::sparse::Filled;
 pub const BLOCK_BYTES: u64 = 512;
 /// For the long names and attributes of one entry, or the padding at the end.
 const HEADER_BYTES: u64 = 16 << 20;
-const READ_BYTES: usize = 64 << 10;
 
 /// The compound handler for tar.
 #[derive(Clone, Copy)]
@@ -45,8 +45,7 @@ impl CompoundHandler for TarHandler {
         let handler = *self;
         relay(move |outlet| {
             let meter = Meter::default();
-            let mut archive = Archive::new(meter.on(whole.cursor()));
-            archive.set_ignore_zeros(true);
+            let mut archive = archive(meter.on(whole.cursor()));
             handler.list(archive.entries_with_seek()?, &meter, Some(&whole), outlet)
         })
     }
@@ -56,9 +55,7 @@ impl TarHandler {
     pub(crate) fn open_stream(self, stream: impl Read + Send + 'static) -> Result<Members> {
         relay(move |outlet| {
             let meter = Meter::default();
-            let mut archive = Archive::new(meter.on(BufReader::with_capacity(READ_BYTES, stream)));
-            // So it reads joined archives whole, and on to the checksum of a compressed one.
-            archive.set_ignore_zeros(true);
+            let mut archive = archive(meter.on(BufReader::with_capacity(READ_BYTES, stream)));
             self.list(archive.entries()?, &meter, None, outlet)
         })
     }
@@ -141,6 +138,13 @@ impl TarHandler {
         str::from_utf8(name)
             .map_or_else(|_| self.charset.decode_without_bom_handling(name).0.into(), Into::into)
     }
+}
+
+/// It reads joined archives whole, and on to the checksum of a compressed one.
+fn archive<R: Read>(stream: R) -> Archive<R> {
+    let mut archive = Archive::new(stream);
+    archive.set_ignore_zeros(true);
+    archive
 }
 
 struct Facts {

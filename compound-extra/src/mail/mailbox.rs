@@ -6,9 +6,8 @@ use pipelet_api::{Attachment, CompoundHandler, Host, Member, MemberContent, Memb
 
 use super::parts::Part;
 use super::{Settings, date, file_name, without_preamble};
+use crate::READ_BYTES;
 use crate::error::Flaw;
-
-const READ_BYTES: usize = 64 << 10;
 
 /// The compound handler for mbox.
 pub struct MailboxHandler {
