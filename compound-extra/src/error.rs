@@ -9,7 +9,7 @@ pub enum Flaw {
     Damaged(String),
     #[error("the members after this one cannot be read, because it is damaged; fetch the archive again")]
     RestLost,
-    #[error("it is encrypted, and no password is set for its handler")]
+    #[error("it is encrypted, and no password is set; give one in the compound configuration")]
     Encrypted,
     #[error("it is encrypted, and the password is wrong or the archive is damaged")]
     WrongPassword,
@@ -21,8 +21,6 @@ pub enum Flaw {
     BareCarriageReturns,
     #[error("a message has more than {0} bytes; raise maxMessageSize for its handler")]
     MessageTooLarge(u64),
-    #[error("nameCharset: `{0}` is not a known charset; use a name such as Shift_JIS, GBK or EUC-KR")]
-    UnknownCharset(String),
 }
 
 impl Flaw {

@@ -1,4 +1,4 @@
-//! Opens tar, gzip, bzip2, xz, zstd, 7z and mail.
+//! Opens tar, gzip, bzip2, xz, zstd, 7z and mail, and whatever an external program can unpack.
 //!
 //! Most of these can only be read from front to back, so their members are
 //! [streamed](pipelet_api::MemberContent::Streamed).
@@ -8,6 +8,7 @@ mod decoder;
 mod error;
 mod mail;
 mod meter;
+mod program;
 mod relay;
 mod seven_zip;
 mod sparse;
@@ -15,6 +16,7 @@ mod tarball;
 
 pub use compressed::CompressedHandler;
 pub use mail::{MailHandler, MailboxHandler};
+pub use program::{HelpHandler, ProgramHandler};
 pub use seven_zip::SevenZipHandler;
 pub use tarball::TarHandler;
 
@@ -27,3 +29,5 @@ pipelet_api::register!(CompoundHandler: CompressedHandler, "CompressedHandler.js
 pipelet_api::register!(CompoundHandler: SevenZipHandler, "SevenZipHandler.json");
 pipelet_api::register!(CompoundHandler: MailHandler, "MailHandler.json");
 pipelet_api::register!(CompoundHandler: MailboxHandler, "MailboxHandler.json");
+pipelet_api::register!(CompoundHandler: ProgramHandler, "ProgramHandler.json");
+pipelet_api::register!(CompoundHandler: HelpHandler, "HelpHandler.json");

@@ -2,7 +2,7 @@
 
 use std::io::{BufReader, Read};
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use pipelet_api::charset::Charset;
 use pipelet_api::{Attachment, CompoundHandler, Host, Member, MemberContent, Members, RandomAccess, Result};
 use tar::{Archive, Entries, Entry, EntryType};
 
@@ -19,7 +19,7 @@ const HEADER_BYTES: u64 = 16 << 20;
 /// The compound handler for tar.
 #[derive(Clone, Copy)]
 pub struct TarHandler {
-    charset: &'static Encoding,
+    charset: Charset,
 }
 
 #[derive(serde::Deserialize)]
@@ -32,10 +32,7 @@ impl CompoundHandler for TarHandler {
     type Settings = Settings;
 
     fn configure(settings: Settings, _: &Host) -> Result<Self> {
-        let named = |label: String| {
-            Encoding::for_label_no_replacement(label.as_bytes()).ok_or(Flaw::UnknownCharset(label))
-        };
-        Ok(Self { charset: settings.name_charset.map_or(Ok(WINDOWS_1252), named)? })
+        Ok(Self { charset: settings.name_charset.as_deref().unwrap_or("windows-1252").parse()? })
     }
 
     fn open(&self, _name: &str, content: &Attachment) -> Result<Members> {
@@ -135,8 +132,7 @@ impl TarHandler {
     }
 
     fn decode(self, name: &[u8]) -> String {
-        str::from_utf8(name)
-            .map_or_else(|_| self.charset.decode_without_bom_handling(name).0.into(), Into::into)
+        str::from_utf8(name).map_or_else(|_| self.charset.decode(name).into(), Into::into)
     }
 }
 

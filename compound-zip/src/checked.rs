@@ -9,15 +9,15 @@ use crate::error::Damage;
 #[derive(Clone, Copy)]
 pub struct Declared {
     pub size: u64,
-    pub crc: u32,
+    pub crc: Option<u32>,
 }
 
 impl Declared {
     pub fn check(self, size: u64, crc: u32) -> Result<(), Damage> {
         if size != self.size {
             Err(Damage::Size(self.size))
-        } else if crc != self.crc {
-            Err(Damage::Checksum { found: crc, declared: self.crc })
+        } else if let Some(declared) = self.crc.filter(|declared| *declared != crc) {
+            Err(Damage::Checksum { found: crc, declared })
         } else {
             Ok(())
         }

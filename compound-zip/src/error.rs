@@ -28,8 +28,14 @@ impl From<rawzip::Error> for ArchiveError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum MemberError {
-    #[error("the member is encrypted; pack it again without a password")]
+    #[error("the member is encrypted, and no password is set; give one in the compound configuration")]
     Encrypted,
+    #[error("the member is encrypted, and the password is wrong")]
+    WrongPassword,
+    #[error("the member is encrypted, and the password is wrong or the member is damaged")]
+    WrongPasswordOrDamaged,
+    #[error("the member is encrypted with a cipher that is not supported; pack it again with AES")]
+    UnsupportedCipher,
     #[error("compression method {0} is not supported; pack the member again with deflate")]
     UnsupportedMethod(CompressionMethod),
     #[error("the member overlaps another, as in a zip bomb; fetch the archive again")]
@@ -54,6 +60,12 @@ pub enum Damage {
 
 impl From<Damage> for io::Error {
     fn from(damage: Damage) -> Self {
-        Self::new(io::ErrorKind::InvalidData, MemberError::from(damage))
+        MemberError::from(damage).into()
+    }
+}
+
+impl From<MemberError> for io::Error {
+    fn from(error: MemberError) -> Self {
+        Self::new(io::ErrorKind::InvalidData, error)
     }
 }

@@ -5,6 +5,7 @@
 
 mod archive;
 mod checked;
+mod cipher;
 mod error;
 mod layout;
 mod listing;
@@ -17,16 +18,14 @@ use jiff::tz::TimeZone;
 use pipelet_api::{Attachment, CompoundHandler, Host, Members, Result};
 
 use archive::Archive;
-use listing::Listing;
-use name::Charset;
+use listing::{Listing, Options};
 
 pipelet_api::bundle!();
 pipelet_api::register!(CompoundHandler: ZipHandler, "ZipCompoundHandler.json");
 
 /// The compound handler for zip and jar.
 pub struct ZipHandler {
-    charset: Charset,
-    local_zone: TimeZone,
+    options: Options,
     host: Host,
 }
 
@@ -35,6 +34,7 @@ pub struct ZipHandler {
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
     name_charset: Option<String>,
+    password: Option<String>,
 }
 
 impl CompoundHandler for ZipHandler {
@@ -42,11 +42,15 @@ impl CompoundHandler for ZipHandler {
 
     fn configure(settings: Settings, host: &Host) -> Result<Self> {
         let charset = settings.name_charset.as_deref().unwrap_or("CP437").parse()?;
-        Ok(Self { charset, local_zone: TimeZone::system(), host: host.clone() })
+        let password = settings.password.map(|password| password.as_bytes().into());
+        Ok(Self {
+            options: Options { charset, local_zone: TimeZone::system(), password },
+            host: host.clone(),
+        })
     }
 
     fn open(&self, _name: &str, content: &Attachment) -> Result<Members> {
         let archive = Archive::locate(content.random_access(&self.host)?)?;
-        Ok(Members::new(Listing::new(archive, self.charset, self.local_zone.clone())?))
+        Ok(Members::new(Listing::new(archive, self.options.clone())?))
     }
 }

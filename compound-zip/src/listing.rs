@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
+use pipelet_api::charset::Charset;
 use pipelet_api::{Attachment, Member, MemberContent};
 use rawzip::ZipFileHeaderRecord;
 use self_cell::{MutBorrow, self_cell};
 
 use crate::archive::{Archive, Entries};
+use crate::cipher::{self, Password};
 use crate::error::ArchiveError;
 use crate::layout::Layout;
 use crate::member::PackedMember;
-use crate::name::{self, Charset};
-use crate::time;
+use crate::{name, time};
 
 /// Tools without zip64 let the number of entries wrap around at this.
 const CLASSIC_ENTRY_COUNTS: u64 = 1 << 16;
@@ -25,22 +26,29 @@ self_cell! {
     }
 }
 
+#[derive(Clone)]
+pub struct Options {
+    /// That of names which are not UTF-8.
+    pub charset: Charset,
+    pub local_zone: TimeZone,
+    pub password: Option<Password>,
+}
+
 pub struct Listing {
     directory: Directory,
     layout: Layout,
-    charset: Charset,
-    local_zone: TimeZone,
+    options: Options,
     entries_read: u64,
 }
 
 impl Listing {
-    pub fn new(archive: Archive, charset: Charset, local_zone: TimeZone) -> Result<Self, ArchiveError> {
+    pub fn new(archive: Archive, options: Options) -> Result<Self, ArchiveError> {
         let layout = Layout::survey(&archive)?;
         let buffer = MutBorrow::new(archive.entry_buffer());
         let directory = Directory::new((Arc::new(archive), buffer), |(archive, buffer)| {
             archive.entries(buffer.borrow_mut())
         });
-        Ok(Self { directory, layout, charset, local_zone, entries_read: 0 })
+        Ok(Self { directory, layout, options, entries_read: 0 })
     }
 
     fn next_member(&mut self) -> Result<Option<Member>, ArchiveError> {
@@ -58,11 +66,14 @@ impl Listing {
                     Err(error) => return Err(error.into()),
                 };
                 self.entries_read += 1;
-                let path = name::decode(&entry, self.charset);
+                let Options { charset, local_zone, password } = &self.options;
+                let path = name::decode(&entry, *charset);
                 if !is_folder(&entry, &path) {
-                    let member = Member::new(path, content(archive, &entry, &mut self.layout))
-                        .with_checksum(entry.crc32());
-                    return Ok(Some(member.with_modified(time::modified(&entry, &self.local_zone))));
+                    let content = content(archive, &entry, &mut self.layout, password.as_ref());
+                    let member = Member::new(path, content).with_modified(time::modified(&entry, local_zone));
+                    return Ok(Some(
+                        cipher::checksum(&entry).into_iter().fold(member, Member::with_checksum),
+                    ));
                 }
             }
         })
@@ -83,11 +94,16 @@ fn is_folder(entry: &ZipFileHeaderRecord, path: &str) -> bool {
     path.ends_with('/') || (entry.mode().value() & FILE_TYPE == FOLDER && entry.uncompressed_size_hint() == 0)
 }
 
-fn content(archive: &Arc<Archive>, entry: &ZipFileHeaderRecord, layout: &mut Layout) -> MemberContent {
+fn content(
+    archive: &Arc<Archive>,
+    entry: &ZipFileHeaderRecord,
+    layout: &mut Layout,
+    password: Option<&Password>,
+) -> MemberContent {
     if entry.mode().is_symlink() {
         return MemberContent::Skipped;
     }
-    match layout.claim(entry).and_then(|()| PackedMember::new(archive, entry)) {
+    match layout.claim(entry).and_then(|()| PackedMember::new(archive, entry, password)) {
         Ok(member) => MemberContent::Readable(Attachment::lazy(member)),
         Err(error) => MemberContent::Unreadable(error.into()),
     }

@@ -9,6 +9,7 @@ use rawzip::{ZipArchiveEntryWayfinder, ZipFileHeaderRecord};
 
 use crate::archive::Archive;
 use crate::checked::{Checked, Declared};
+use crate::cipher::{self, Encryption, Password};
 use crate::error::{Damage, MemberError};
 use crate::method::Method;
 
@@ -19,33 +20,46 @@ pub struct PackedMember {
     archive: Arc<Archive>,
     location: ZipArchiveEntryWayfinder,
     method: Method,
+    encryption: Option<Encryption>,
     declared: Declared,
     checked_in_place: OnceLock<()>,
 }
 
 impl PackedMember {
-    pub fn new(archive: &Arc<Archive>, entry: &ZipFileHeaderRecord) -> Result<Self, MemberError> {
-        if entry.flags().is_encrypted() {
-            return Err(MemberError::Encrypted);
-        }
-        let declared = Declared { size: entry.uncompressed_size_hint(), crc: entry.crc32() };
+    pub fn new(
+        archive: &Arc<Archive>,
+        entry: &ZipFileHeaderRecord,
+        password: Option<&Password>,
+    ) -> Result<Self, MemberError> {
+        let encryption = Encryption::of(entry, password)?;
+        let declared = Declared { size: entry.uncompressed_size_hint(), crc: cipher::checksum(entry) };
         // Some tools name a method for an empty file, and then write no stream at all.
         let method = if entry.compressed_size_hint() == 0 {
             Method::Stored
         } else {
-            entry.compression_method().try_into()?
+            encryption.as_ref().map_or(entry.compression_method(), |it| it.method).try_into()?
         };
         let (archive, location) = (Arc::clone(archive), entry.wayfinder());
-        Ok(Self { archive, location, method, declared, checked_in_place: OnceLock::new() })
+        Ok(Self { archive, location, method, encryption, declared, checked_in_place: OnceLock::new() })
     }
 
     fn packed(&self) -> io::Result<RandomAccess> {
         self.archive.packed_bytes(self.location)
     }
 
-    fn stream(&self) -> io::Result<impl Read + Send + use<>> {
-        let unpacked = self.method.decoder(self.packed()?, self.declared.size).map_err(Damage::Stream)?;
-        Ok(Checked::new(unpacked, self.declared))
+    fn stream(&self) -> io::Result<Reader> {
+        let packed = self.packed()?;
+        let Some(encryption) = &self.encryption else { return self.unpack(packed.cursor()).map(Reader::new) };
+        let decrypted = encryption.decrypt(packed)?;
+        if self.declared.size == 0 {
+            return Ok(Reader::new(io::empty()));
+        }
+        self.unpack(decrypted).map(|stream| Reader::new(Doubtful(stream))).map_err(doubt)
+    }
+
+    fn unpack<R: Read + Send + 'static>(&self, packed: R) -> io::Result<impl Read + Send + use<R>> {
+        let unpacked = self.method.decoder(packed, self.location.compressed_size_hint(), self.declared.size);
+        Ok(Checked::new(unpacked.map_err(Damage::Stream)?, self.declared))
     }
 
     fn inflate_at_once(&self) -> io::Result<Bytes> {
@@ -73,11 +87,12 @@ impl Content for PackedMember {
     }
 
     fn open(&self) -> io::Result<Reader> {
-        self.stream().map(Reader::new)
+        self.stream()
     }
 
     fn load(&self) -> io::Result<Bytes> {
-        let is_ordinary = self.declared.size.max(self.location.compressed_size_hint()) <= TRUSTED_BYTES;
+        let is_ordinary = self.encryption.is_none()
+            && self.declared.size.max(self.location.compressed_size_hint()) <= TRUSTED_BYTES;
         let bytes = match self.method {
             Method::Stored if is_ordinary => self.packed()?.bytes()?,
             Method::Deflate if is_ordinary => self.inflate_at_once()?,
@@ -88,7 +103,7 @@ impl Content for PackedMember {
     }
 
     fn random_access(&self) -> io::Result<Option<RandomAccess>> {
-        if self.method != Method::Stored {
+        if self.method != Method::Stored || self.encryption.is_some() {
             return Ok(None);
         }
         if self.checked_in_place.get().is_none() {
@@ -97,4 +112,17 @@ impl Content for PackedMember {
         }
         self.packed().map(Some)
     }
+}
+
+/// One wrong password in 256 passes the traditional cipher's test, and then looks like damage.
+struct Doubtful<R>(R);
+
+impl<R: Read> Read for Doubtful<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(doubt)
+    }
+}
+
+fn doubt(_: io::Error) -> io::Error {
+    MemberError::WrongPasswordOrDamaged.into()
 }

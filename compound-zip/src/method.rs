@@ -3,7 +3,6 @@
 use std::io::{self, BufReader, Read};
 
 use lzma_rust2::{LzmaReader, XzReader};
-use pipelet_api::RandomAccess;
 use rawzip::CompressionMethod;
 
 use crate::error::MemberError;
@@ -42,8 +41,13 @@ impl TryFrom<CompressionMethod> for Method {
 
 impl Method {
     /// The unpacked stream, still unchecked.
-    pub fn decoder(self, packed: RandomAccess, size: u64) -> io::Result<Box<dyn Read + Send>> {
-        let packed = BufReader::with_capacity(packed.size().clamp(1, READ_BYTES) as usize, packed.cursor());
+    pub fn decoder(
+        self,
+        packed: impl Read + Send + 'static,
+        packed_size: u64,
+        size: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        let packed = BufReader::with_capacity(packed_size.clamp(1, READ_BYTES) as usize, packed);
         Ok(match self {
             Self::Stored => Box::new(packed),
             Self::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(packed)),

@@ -1,47 +1,10 @@
 //! Decodes members' names.
 
 use std::borrow::Cow;
-use std::str::{self, FromStr};
 
-use encoding_rs::Encoding;
-use oem_cp::code_table::DECODING_TABLE_CP_MAP;
-use oem_cp::code_table_type::TableType;
+use pipelet_api::charset::Charset;
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::{CreatorSystem, ZipFileHeaderRecord};
-
-/// The charset of names that are not UTF-8.
-#[derive(Clone, Copy)]
-pub enum Charset {
-    Dos(&'static TableType),
-    Other(&'static Encoding),
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("nameCharset: `{0}` is not a known charset; use a name such as Shift_JIS, GBK, EUC-KR or CP850")]
-pub struct UnknownCharset(String);
-
-impl FromStr for Charset {
-    type Err = UnknownCharset;
-
-    fn from_str(label: &str) -> Result<Self, UnknownCharset> {
-        let dos = || {
-            let label = label.to_ascii_lowercase();
-            let number = label.strip_prefix("cp").or_else(|| label.strip_prefix("ibm"))?;
-            DECODING_TABLE_CP_MAP.get(&number.parse().ok()?).map(Self::Dos)
-        };
-        let other = Encoding::for_label_no_replacement(label.as_bytes()).map(Self::Other);
-        other.or_else(dos).ok_or_else(|| UnknownCharset(label.to_owned()))
-    }
-}
-
-impl Charset {
-    fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
-        match self {
-            Self::Dos(table) => table.decode_string_lossy(bytes).into(),
-            Self::Other(encoding) => encoding.decode_without_bom_handling(bytes).0,
-        }
-    }
-}
 
 /// The entry's path, with `/` between its folders.
 pub fn decode<'a>(entry: &'a ZipFileHeaderRecord, charset: Charset) -> Cow<'a, str> {

@@ -5,11 +5,13 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use millrace_engine::{Configuration, Deployer, Diagnostic};
+use millrace_ingest::CompoundConfiguration;
 use serde_json::json;
 
 use crate::bundles::Registry;
 use crate::cli::CheckOptions;
-use crate::services::{Environment, Permissions};
+use crate::compounds::Compounds;
+use crate::services::{Environment, Setup};
 use crate::settings::Settings;
 use crate::{HostError, Verdict, messages};
 
@@ -24,7 +26,7 @@ struct Findings {
 }
 
 pub fn check(options: &CheckOptions, registry: &Registry) -> Result<Verdict, HostError> {
-    let environment = Environment::new(registry, Path::new(""), Permissions::All)?;
+    let environment = Environment::new(registry, Setup::default())?;
     let catalogue = registry.catalogue(&environment.host);
     let mut findings = Findings { as_json: options.json, ..Findings::default() };
     for path in options.paths.iter().chain(&options.config) {
@@ -32,9 +34,17 @@ pub fn check(options: &CheckOptions, registry: &Registry) -> Result<Verdict, Hos
     }
     for path in &options.paths {
         let folder = if path.is_dir() { Some(path) } else { options.config.as_ref() };
-        if let Err(error) = Settings::in_folder(folder.map(AsRef::as_ref)) {
+        let compound_file = Some(path.as_path()).filter(|path| CompoundConfiguration::is_in(path));
+        let settings = Settings::in_folder(folder.map(AsRef::as_ref)).map(drop);
+        for error in [settings, check_compounds(folder.map(AsRef::as_ref), compound_file, registry)]
+            .into_iter()
+            .filter_map(Result::err)
+        {
             messages::lines(format_args!("error: {error}\n"));
             findings.errors += 1;
+        }
+        if compound_file.is_some() {
+            continue;
         }
         let configuration = match folder
             .map_or_else(|| Configuration::around_file(path), |folder| Configuration::in_folder(folder))
@@ -61,6 +71,14 @@ pub fn check(options: &CheckOptions, registry: &Registry) -> Result<Verdict, Hos
         messages::counted(warnings, "warning", "warnings"),
     ));
     Ok(if errors == 0 { Verdict::AllWell } else { Verdict::SomethingFailed })
+}
+
+fn check_compounds(folder: Option<&Path>, file: Option<&Path>, registry: &Registry) -> Result<(), HostError> {
+    let compounds = Compounds::read(folder, file)?;
+    if !compounds.is_empty() {
+        Environment::new(registry, Setup { compounds, ..Setup::default() })?;
+    }
+    Ok(())
 }
 
 impl Findings {

@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use millrace_ingest::CompoundLimits;
 use pipelet_api::DEFAULT_NESTING_LIMIT;
 
@@ -52,7 +53,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// .bpel files, and configuration folders
+    /// .bpel files, compound configurations, and configuration folders
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
 
@@ -77,6 +78,10 @@ pub struct ServeOptions {
     /// Where instances, deployments and pipelets' data are stored; made only when something is
     #[arg(long, value_name = "DIR", default_value = DEFAULT_DATA_FOLDER)]
     pub data: PathBuf,
+
+    /// A compound configuration, on top of any in the --config folder
+    #[arg(long, value_name = "FILE")]
+    pub compounds: Option<PathBuf>,
 
     /// The address and port to listen on; any but loopback needs a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
@@ -112,7 +117,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "DIR")]
     pub config: Option<PathBuf>,
 
-    /// Where pipelets may store data; made only when one does
+    /// Where the delta state and pipelets' data are stored; made only when something is
     #[arg(long, value_name = "DIR", default_value = DEFAULT_DATA_FOLDER)]
     pub data: PathBuf,
 
@@ -137,6 +142,9 @@ pub struct RunOptions {
     #[command(flatten, next_help_heading = "Output")]
     pub output: OutputOptions,
 
+    #[command(flatten, next_help_heading = "Changes")]
+    pub delta: DeltaOptions,
+
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: LimitOptions,
 }
@@ -159,8 +167,12 @@ pub struct InputOptions {
     #[arg(long, value_name = "NAME")]
     pub source: Option<String>,
 
+    /// A compound configuration, on top of any in the --config folder; with --records, it opens their archives
+    #[arg(long, value_name = "FILE")]
+    pub compounds: Option<PathBuf>,
+
     /// Also emit a record for each archive itself
-    #[arg(long, conflicts_with = "records")]
+    #[arg(long)]
     pub keep_compounds: bool,
 
     /// Also take __MACOSX/, ._* and .DS_Store
@@ -174,7 +186,7 @@ pub struct InputOptions {
 
 #[derive(Args)]
 pub struct OutputOptions {
-    /// Write to this file, which is complete or not replaced at all [default: stdout]
+    /// Write to this file, which is complete or not replaced at all; under --delta, add to it [default: stdout]
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     pub file: Option<PathBuf>,
 
@@ -189,6 +201,53 @@ pub struct OutputOptions {
     /// Write the failed items to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub failed: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("tracking").args(["delta", "watch"]).multiple(true).conflicts_with("records"))]
+pub struct DeltaOptions {
+    /// Process only what has changed since the last run, and report what was removed [default: full]
+    #[arg(long, value_name = "STRATEGY", num_args = 0..=1, require_equals = true, default_missing_value = "full")]
+    delta: Option<Strategy>,
+
+    /// The pipeline for the records of removed items
+    #[arg(long, value_name = "PIPELINE", requires = "tracking")]
+    pub on_delete: Option<PathBuf>,
+
+    /// Process unchanged input again, and still report what was removed
+    #[arg(long, requires = "tracking")]
+    pub reprocess: bool,
+
+    /// An input that is missing, empty or no longer mounted has really gone: delete its records
+    #[arg(long, requires = "tracking")]
+    pub confirm_deletes: bool,
+
+    /// Go on after the first pass, and process changes as they happen; it implies --delta
+    #[arg(long)]
+    pub watch: bool,
+
+    /// How often to look for changes that the system does not report, as on a network drive
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, requires = "watch")]
+    pub watch_interval: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Strategy {
+    /// Skip what is unchanged, and delete what has gone
+    Full,
+    /// Skip what is unchanged, and delete nothing
+    Additive,
+    /// Process everything and remember it, and delete nothing
+    Initial,
+    /// Process everything, and leave the state alone
+    #[value(alias = "none")]
+    Disabled,
+}
+
+impl DeltaOptions {
+    pub fn strategy(&self) -> Option<Strategy> {
+        self.delta.or(self.watch.then_some(Strategy::Full))
+    }
 }
 
 #[derive(Args)]
@@ -209,6 +268,23 @@ pub struct LimitOptions {
     /// Beyond its first GiB, how many bytes an archive may unpack to for each of its own
     #[arg(long, value_name = "RATIO", default_value_t = CompoundLimits::default().ratio)]
     pub max_expansion: u64,
+
+    /// How many members one record may be split into inside a pipeline
+    #[arg(long, value_name = "N", default_value_t = CompoundLimits::default().split_members)]
+    pub max_split_members: usize,
+}
+
+impl LimitOptions {
+    pub fn of_compounds(&self) -> CompoundLimits {
+        let Self { max_archive_depth: depth, max_expansion: ratio, max_split_members: split_members, .. } =
+            *self;
+        CompoundLimits { depth, ratio, split_members, ..CompoundLimits::default() }
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("give a number of seconds above 0")
 }
 
 fn jobs(text: &str) -> Result<NonZeroUsize, String> {

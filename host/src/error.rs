@@ -2,7 +2,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use millrace_ingest::{CrawlError, FilterError};
+use millrace_ingest::delta::StateError;
+use millrace_ingest::{ConfigurationError, CrawlError, FilterError};
 
 /// Why a command could not start, or could not go on.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +48,16 @@ pub enum HostError {
     Filter(#[from] FilterError),
     #[error(transparent)]
     Input(#[from] CrawlError),
+    #[error("the input {} does not exist, so nothing is deleted; if it has really gone, give --confirm-deletes", .0.display())]
+    InputGone(PathBuf),
+    #[error(transparent)]
+    Compounds(#[from] ConfigurationError),
+    #[error(transparent)]
+    State(#[from] StateError),
+    #[error("--watch needs a state; choose another strategy than `disabled`")]
+    WatchWithoutState,
+    #[error("{0}; what it had taken is done again in the next run")]
+    NotFlushed(String),
     #[error("{name} cannot be written: {cause}")]
     Output { name: String, cause: io::Error },
     #[error("{} is being written by another run, or is given twice; choose another file", .0.display())]

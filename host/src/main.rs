@@ -3,6 +3,7 @@
 mod bundles;
 mod check;
 mod cli;
+mod compounds;
 mod error;
 mod instances;
 mod messages;
@@ -29,12 +30,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Verdict {
     AllWell,
     SomethingFailed,
+    Interrupted,
 }
 
 fn main() -> ExitCode {
     match execute(Cli::parse()) {
         Ok(Verdict::AllWell) => ExitCode::SUCCESS,
         Ok(Verdict::SomethingFailed) => ExitCode::from(1),
+        Ok(Verdict::Interrupted) => ExitCode::from(run::INTERRUPTED),
         Err(error) => {
             messages::error(error);
             ExitCode::from(2)

@@ -21,6 +21,7 @@ struct Part<'a> {
 }
 
 pub fn show(options: &PluginsOptions, registry: &Registry) -> Result<Verdict, HostError> {
+    registry.warn_of_contested_types(|_| true);
     let out = &mut io::stdout().lock();
     let written = match (&options.class, options.json) {
         (None, false) => list(registry, out),
@@ -43,12 +44,10 @@ fn parts<'a>(registry: &'a Registry, bundle: &'a LoadedBundle) -> impl Iterator<
         Part::new("pipelet", bundle, pipelet, in_use)
     });
     let handlers = bundle.handlers.iter().map(move |handler| {
-        Part::new(
-            "handler",
-            bundle,
-            handler,
-            registry.handlers_in_use().any(|(used, _)| std::ptr::eq(used, handler)),
-        )
+        let has_won = registry.handlers_by_type().any(|(_, used)| std::ptr::eq(used, handler));
+        let is_at_hand =
+            registry.handler(&handler.manifest.class).is_some_and(|used| std::ptr::eq(used, handler));
+        Part::new("handler", bundle, handler, has_won || (handler.manifest.on_request && is_at_hand))
     });
     pipelets.chain(handlers)
 }

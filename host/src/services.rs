@@ -4,61 +4,71 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
-use millrace_ingest::{Handler, Handlers, mime, spool};
-use pipelet_api::{Attachment, Error, Host, Level, Map, Members, RandomAccess, Result, Services, Text};
+use millrace_ingest::{CompoundLimits, Splitter, mime, spool};
+use pipelet_api::{
+    Attachment, Error, Host, Level, Map, Members, RandomAccess, Record, Result, Services, Split,
+    SplitOptions, Text,
+};
 
 use crate::bundles::Registry;
+use crate::compounds::{Compounds, Instances};
 use crate::settings::Allowed;
 use crate::{HostError, messages};
 
 /// The programs and folders that pipelets may use.
+#[derive(Default)]
 pub enum Permissions {
     /// Whoever runs a pipeline from the shell could use them too.
+    #[default]
     All,
     Only(Allowed),
+}
+
+#[derive(Default)]
+pub struct Setup {
+    pub data_folder: PathBuf,
+    pub permissions: Permissions,
+    pub compounds: Compounds,
+    pub limits: CompoundLimits,
+    pub keep_os_clutter: bool,
 }
 
 /// The services, and the compound handlers that both use and provide them.
 pub struct Environment {
     pub host: Host,
-    pub handlers: Arc<Handlers>,
-    instances: Vec<(String, Arc<Handler>)>,
+    pub splitter: Arc<Splitter>,
+    instances: Instances,
 }
 
 impl Environment {
-    pub fn new(registry: &Registry, data_folder: &Path, permissions: Permissions) -> Result<Self, HostError> {
+    pub fn new(registry: &Registry, setup: Setup) -> Result<Self, HostError> {
+        let Setup { data_folder, permissions, compounds, limits, keep_os_clutter } = setup;
         let shared = Arc::new(OnceLock::new());
-        let host =
-            Host::new(Local { data_folder: data_folder.into(), permissions, handlers: Arc::clone(&shared) });
-        let (mut handlers, mut instances) = (Handlers::default(), Vec::new());
-        for (handler, mime_types) in registry.handlers_in_use() {
-            let class = handler.manifest.class.clone();
-            let instance = match handler.class.instantiate(&Map::new(), &host) {
-                Ok(instance) => Arc::new(Handler { instance, is_document: handler.manifest.is_document }),
-                Err(cause) => return Err(HostError::Handler { class, cause }),
-            };
-            mime_types.into_iter().for_each(|mime_type| handlers.insert(mime_type, Arc::clone(&instance)));
-            instances.push((class, instance));
-        }
-        let handlers = Arc::new(handlers);
-        shared.get_or_init(|| Arc::downgrade(&handlers));
-        Ok(Self { host, handlers, instances })
+        let host = Host::new(Local { data_folder, permissions, splitter: Arc::clone(&shared) });
+        let defaults = Map::from_iter([("maxExpansion", limits.ratio), ("freeExpansion", limits.free_bytes)]);
+        let (jobs, instances) = compounds.start(registry, &host, &defaults)?;
+        let splitter = Arc::new(Splitter { jobs: jobs.into(), limits, keep_os_clutter });
+        shared.get_or_init(|| Arc::downgrade(&splitter));
+        Ok(Self { host, splitter, instances })
     }
 
     /// Flushes and closes every handler, even if some fail.
     pub fn close(&self) -> Vec<Error> {
-        let outcomes = self.instances.iter().flat_map(|(class, handler)| {
-            [handler.instance.flush(), handler.instance.close()]
-                .map(|outcome| outcome.map_err(|error| error.context(class)))
-        });
-        outcomes.filter_map(Result::err).collect()
+        self.instances.close()
     }
 }
 
 struct Local {
     data_folder: PathBuf,
     permissions: Permissions,
-    handlers: Arc<OnceLock<Weak<Handlers>>>,
+    splitter: Arc<OnceLock<Weak<Splitter>>>,
+}
+
+impl Local {
+    fn splitter(&self) -> Result<Arc<Splitter>> {
+        let splitter = self.splitter.get().and_then(Weak::upgrade);
+        splitter.ok_or_else(|| Error::new("no compound can be opened while handlers are being configured"))
+    }
 }
 
 impl Services for Local {
@@ -105,10 +115,16 @@ impl Services for Local {
     }
 
     fn open_compound(&self, mime_type: &str, name: &str, content: &Attachment) -> Result<Option<Members>> {
-        let handlers = self.handlers.get().and_then(Weak::upgrade);
-        let handlers = handlers
-            .ok_or_else(|| Error::new("no compound can be opened while handlers are being configured"))?;
-        handlers.get(mime_type).map(|handler| handler.open(name, content)).transpose()
+        self.splitter()?
+            .jobs
+            .other
+            .get(mime_type)
+            .map(|handler| handler.instance.open(name, content))
+            .transpose()
+    }
+
+    fn split(&self, record: &Record, options: &SplitOptions) -> Result<Option<Vec<Split>>> {
+        Ok(self.splitter()?.split(record, options)?)
     }
 
     fn spool(&self, stream: &mut dyn Read) -> Result<RandomAccess> {

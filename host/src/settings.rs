@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use encoding_rs::UTF_8;
+use millrace_ingest::CompoundLimits;
 use pipelet_api::DEFAULT_NESTING_LIMIT;
 use serde::{Deserialize, Deserializer, de};
 
@@ -44,6 +45,9 @@ pub struct Limits {
     pub memory_for_requests: usize,
     #[serde(deserialize_with = "nesting")]
     pub nesting: usize,
+    pub archive_depth: usize,
+    pub expansion: u64,
+    pub split_members: usize,
     /// For each process.
     pub running_calls: NonZeroUsize,
     pub partner_calls: NonZeroUsize,
@@ -66,10 +70,14 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         let count = |count| NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN);
+        let CompoundLimits { depth, ratio, split_members, .. } = CompoundLimits::default();
         Self {
             message_size: parse_size(DEFAULT_MESSAGE_SIZE).unwrap_or_default(),
             memory_for_requests: 1 << 30,
             nesting: DEFAULT_NESTING_LIMIT,
+            archive_depth: depth,
+            expansion: ratio,
+            split_members,
             running_calls: count(64),
             partner_calls: count(256),
             waiting_calls: 1024,
@@ -119,6 +127,11 @@ impl Settings {
 }
 
 impl Limits {
+    pub fn of_compounds(&self) -> CompoundLimits {
+        let Self { archive_depth: depth, expansion: ratio, split_members, .. } = *self;
+        CompoundLimits { depth, ratio, split_members, ..CompoundLimits::default() }
+    }
+
     pub fn of_xml(&self) -> millrace_xml::Limits {
         millrace_xml::Limits { depth: self.nesting, ..millrace_xml::Limits::default() }
     }

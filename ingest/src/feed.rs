@@ -4,6 +4,8 @@ use std::fmt;
 
 use pipelet_api::{Record, Text};
 
+use crate::delta::Mark;
+
 /// Input in its order. Only one thread advances it, so it should do no more than list.
 pub type Feed = Box<dyn Iterator<Item = Portion> + Send>;
 
@@ -21,6 +23,10 @@ pub enum Item {
     Failed(Failure),
     /// The members of a compound, which take its place in the order.
     Nested(Feed),
+    /// The delta state has it as it is. A compound counts once.
+    Unchanged,
+    /// For the [`Tally`](crate::delta::Tally), which must get marks and failures in their order.
+    Mark(Mark),
 }
 
 /// Where a record came from, to name it in a report even if it has no ID.

@@ -8,6 +8,7 @@ use std::{io, iter, thread};
 
 use pipelet_api::Record;
 
+use crate::delta::Mark;
 use crate::{Failure, Feed, Item, Place, Portion};
 
 /// How many portions each thread may be ahead of the delivery. This is what bounds memory.
@@ -23,6 +24,8 @@ pub trait Worker {
     fn record(&mut self, record: Record, place: Place) -> ControlFlow<()>;
     fn skipped(&mut self);
     fn failed(&mut self, failure: Failure);
+    fn unchanged(&mut self);
+    fn mark(&mut self, mark: Mark);
     /// The result of the items since the last call, which were consecutive.
     fn take_output(&mut self) -> Self::Output;
 }
@@ -167,6 +170,8 @@ fn open(mut portion: Portion, worker: &mut impl Worker) -> Vec<Feed> {
             }
             Item::Skipped => worker.skipped(),
             Item::Failed(failure) => worker.failed(failure),
+            Item::Unchanged => worker.unchanged(),
+            Item::Mark(mark) => worker.mark(mark),
             Item::Nested(members) => return vec![members, Box::new(iter::once(portion))],
         }
     }

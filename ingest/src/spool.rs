@@ -12,7 +12,7 @@ use crate::file_content::random_access;
 pub const MEMORY_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
-#[error("a temporary file cannot be written in {}: {cause}; make room there, or set TMPDIR", folder.display())]
+#[error("a temporary file cannot be written in {}: {cause}; make room there, or set TMPDIR or a WorkingDirectory", folder.display())]
 struct SpoolError {
     folder: PathBuf,
     cause: io::Error,
@@ -21,7 +21,7 @@ struct SpoolError {
 /// Reads the stream to its end: into memory up to 4 MiB, else into a temporary file that goes with
 /// the last clone. The file has no name, so the system removes it even after a crash.
 pub fn keep(stream: &mut dyn Read) -> io::Result<RandomAccess> {
-    keep_in(&std::env::temp_dir(), stream)
+    keep_in(&tempfile::env::temp_dir(), stream)
 }
 
 /// Like [`keep`], with the folder for the file.

@@ -53,6 +53,10 @@ impl Worker for Numbers {
 
     fn failed(&mut self, _: Failure) {}
 
+    fn unchanged(&mut self) {}
+
+    fn mark(&mut self, _: millrace_ingest::delta::Mark) {}
+
     fn take_output(&mut self) -> Vec<u64> {
         std::mem::take(&mut self.0)
     }
@@ -108,7 +112,7 @@ proptest! {
         let read = flatten(read_records("in", stream, limits)).map(|item| match item {
             Item::Record(record, place) => (place.line, Some(json::to_string(&record.into_attributes().into()))),
             Item::Failed(failure) => (failure.place.line, None),
-            Item::Skipped | Item::Nested(_) => (None, None),
+            _ => (None, None),
         });
         let expected = (1..).zip(records).map(|(line, record)| (Some(line), Some(record).filter(|record| record.len() <= 40)));
         prop_assert_eq!(read.collect::<Vec<_>>(), expected.collect::<Vec<_>>());

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use abi_stable::StableAbi;
 use abi_stable::sabi_trait::TD_Opaque;
 use abi_stable::sabi_types::RMut;
-use abi_stable::std_types::{RArc, RBox, ROption, RResult, RSliceMut, RStr, RString};
+use abi_stable::std_types::{RArc, RBox, ROption, RResult, RSliceMut, RStr, RString, RVec};
 
 use crate::abi::guard;
 use crate::abi::objects::{Borrowed, Borrowed_TO, RawServices, RawServices_TO};
-use crate::{Attachment, Error, Members, RandomAccess, Result, Text};
+use crate::{
+    Attachment, Error, Map, Members, RandomAccess, Record, Result, Split, SplitOptions, Text, settings,
+};
 
 /// How much a log message matters.
 #[repr(u8)]
@@ -69,6 +71,12 @@ impl Host {
         Ok(self.0.open_compound(mime_type.into(), name.into(), content).into_result()?.into())
     }
 
+    /// The records that a crawl would make of the compound in `record`, by the same handlers, configuration
+    /// and limits. `None` if it holds no compound.
+    pub fn split(&self, record: &Record, options: &SplitOptions) -> Result<Option<Vec<Split>>> {
+        Ok(self.0.split(record, &options.to_map()).into_result()?.into_option().map(RVec::into_vec))
+    }
+
     /// Keeps a stream's bytes: in memory if they are few, else in a file that goes with the last clone.
     pub fn spool(&self, stream: &mut dyn Read) -> Result<RandomAccess> {
         self.0.spool(Borrowed_TO::from_ptr(&mut PluginSide(stream), TD_Opaque)).into()
@@ -83,6 +91,7 @@ pub trait Services: Send + Sync + 'static {
     fn check_path(&self, path: &Path) -> Result<()>;
     fn mime_type(&self, name: &str, content: Option<&Attachment>) -> Result<Option<Text>>;
     fn open_compound(&self, mime_type: &str, name: &str, content: &Attachment) -> Result<Option<Members>>;
+    fn split(&self, record: &Record, options: &SplitOptions) -> Result<Option<Vec<Split>>>;
     fn spool(&self, stream: &mut dyn Read) -> Result<RandomAccess>;
 }
 
@@ -120,6 +129,10 @@ impl<S: Services> RawServices for HostSide<S> {
         content: &Attachment,
     ) -> RResult<ROption<Members>, Error> {
         guard(|| Ok(self.0.open_compound(&mime_type, &name, content)?.into())).into()
+    }
+
+    fn split(&self, record: &Record, options: &Map) -> RResult<ROption<RVec<Split>>, Error> {
+        guard(|| Ok(self.0.split(record, &settings::read(options)?)?.map(RVec::from).into())).into()
     }
 
     fn spool(&self, stream: Borrowed_TO<'_, RMut<'_, ()>>) -> RResult<RandomAccess, Error> {

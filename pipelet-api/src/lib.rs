@@ -34,6 +34,8 @@
 
 pub mod abi;
 mod bundle;
+#[cfg(feature = "charset")]
+pub mod charset;
 mod compound;
 mod content;
 mod error;
@@ -43,6 +45,7 @@ pub mod manifest;
 mod pipelet;
 mod record;
 mod settings;
+mod split;
 pub mod testing;
 pub mod xml;
 
@@ -53,6 +56,7 @@ pub use host::{Host, Level, Services};
 pub use manifest::Manifest;
 pub use pipelet::{Batch, BatchPipelet, Call, Pipelet};
 pub use record::{Bytes, Decimal, Key, Map, Record, Seq, Text, TypeError, Value};
+pub use split::{Split, SplitOptions};
 
 #[doc(hidden)]
 pub use {abi_stable, inventory};

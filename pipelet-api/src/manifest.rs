@@ -31,6 +31,9 @@ pub struct Manifest {
     /// The types that a compound handler opens.
     #[serde(default)]
     pub mime_types: Vec<String>,
+    /// The handler claims no type on purpose, and waits for a configuration to give it one.
+    #[serde(default)]
+    pub on_request: bool,
     /// What the handler opens has content of its own, like a mail, and is a record beside its members.
     #[serde(default)]
     pub is_document: bool,
@@ -85,6 +88,11 @@ impl Manifest {
     /// The class and its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.class).chain(&self.aliases).map(String::as_str)
+    }
+
+    /// Whether `name` is the class or an alias, or the last part of one.
+    pub fn is_known_as(&self, name: &str) -> bool {
+        self.names().any(|known| known == name || known.rsplit('.').next() == Some(name))
     }
 
     /// The description that covers `name`. An exact one beats a wildcard.

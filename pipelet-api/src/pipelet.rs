@@ -23,7 +23,7 @@ pub trait Pipelet: Send + Sync + Sized + 'static {
     /// Changes `record` in place. `settings` include what the record's `_parameters` override.
     fn process(&self, settings: &Self::Settings, record: &mut Record, call: &mut Call) -> Result<()>;
 
-    /// Makes everything that `process` has accepted durable.
+    /// Makes everything that `process` has accepted durable. Other threads may be in `process` meanwhile.
     fn flush(&self) -> Result<()> {
         Ok(())
     }
@@ -75,6 +75,11 @@ impl Call<'_> {
     /// Adds a new record to the result, after this one. If this one fails, the new one goes too.
     pub fn emit(&mut self, record: Record) {
         self.outcomes.emit(self.index, record);
+    }
+
+    /// Like [`emit`](Self::emit), for a part that could not be made. It fails alone, under the ID in `record`.
+    pub fn emit_failure(&mut self, record: Record, error: impl Into<Error>) {
+        self.outcomes.emit_failure(self.index, record, error.into());
     }
 
     /// The time until the pipeline's timeout.

@@ -8,7 +8,7 @@ use crate::abi::{HandlerClass, HandlerInstance, Outcomes, PipeletClass, PipeletI
 use crate::json::{self, RecordWriter};
 use crate::{
     Attachment, BatchPipelet, Bytes, CompoundHandler, DEFAULT_NESTING_LIMIT, Error, Host, Level, Members,
-    Pipelet, RandomAccess, Record, Result, Services, Text,
+    Pipelet, RandomAccess, Record, Result, Services, Split, SplitOptions, Text,
 };
 
 const BARE_MANIFEST: &str = r#"{"class":"test"}"#;
@@ -103,6 +103,11 @@ impl Outcomes for Fates {
         self.0[index].emitted.push(record);
     }
 
+    /// A harness has one outcome for each record, so there it fails the whole.
+    fn emit_failure(&mut self, index: usize, record: Record, error: Error) {
+        self.fail(index, error.context(record.id().unwrap_or_default()));
+    }
+
     fn fail(&mut self, index: usize, error: Error) {
         self.0[index].error.get_or_insert(error);
     }
@@ -136,6 +141,10 @@ impl Services for StandIn {
     }
 
     fn open_compound(&self, _: &str, _: &str, _: &Attachment) -> Result<Option<Members>> {
+        Ok(None)
+    }
+
+    fn split(&self, _: &Record, _: &SplitOptions) -> Result<Option<Vec<Split>>> {
         Ok(None)
     }
 

@@ -12,5 +12,6 @@ mod pattern;
 mod remove_attribute;
 mod replace;
 mod set_value;
+mod splitter;
 
 pipelet_api::bundle!();

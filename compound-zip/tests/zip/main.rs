@@ -6,6 +6,7 @@ mod damage;
 mod listing;
 mod methods;
 mod names;
+mod passwords;
 
 use std::io::Read;
 

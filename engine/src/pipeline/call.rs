@@ -26,7 +26,8 @@ pub(super) type Fates = Vec<(usize, Fate)>;
 #[derive(Clone)]
 pub(super) enum Fate {
     Discard,
-    Emit(Record),
+    /// With the reason, if it has failed already.
+    Emit(Record, Option<Box<Error>>),
     Fail(Error),
 }
 
@@ -87,7 +88,7 @@ fn apply(input: &[Handle], mut fates: Fates, board: &mut Blackboard) -> (Handles
         while let Some((_, fate)) = fates.next_if(|(of, _)| *of == place) {
             match fate {
                 Fate::Discard => discarded = true,
-                Fate::Emit(record) => emitted.push(record),
+                Fate::Emit(record, error) => emitted.push((record, error)),
                 Fate::Fail(cause) => error = error.or(Some(cause)),
             }
         }
@@ -98,7 +99,11 @@ fn apply(input: &[Handle], mut fates: Fates, board: &mut Blackboard) -> (Handles
             failures.push((handle, Fault::pipelet(cause)));
             emitted.clear();
         }
-        output.extend(emitted.drain(..).map(|record| board.add_derived(record, handle)));
+        for (record, error) in emitted.drain(..) {
+            let derived = board.add_derived(record, handle);
+            output.push(derived);
+            failures.extend(error.map(|cause| (derived, Fault::pipelet(*cause))));
+        }
     }
     (output, failures)
 }
@@ -121,7 +126,11 @@ impl Outcomes for Collector<'_> {
     }
 
     fn emit(&mut self, index: usize, record: Record) {
-        self.note(index, Fate::Emit(record));
+        self.note(index, Fate::Emit(record, None));
+    }
+
+    fn emit_failure(&mut self, index: usize, record: Record, error: Error) {
+        self.note(index, Fate::Emit(record, Some(error.into())));
     }
 
     fn fail(&mut self, index: usize, error: Error) {

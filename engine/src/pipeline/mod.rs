@@ -64,6 +64,11 @@ impl Pipeline {
         Self { processes, routes, address, partners, timeout }
     }
 
+    /// That of its process.
+    pub fn name(&self) -> &str {
+        self.processes[instances::MAIN].name()
+    }
+
     /// Makes what the pipelets have accepted durable.
     pub fn flush(&self) -> Vec<PipeletError> {
         self.processes.iter().flat_map(|process| process.flush()).collect()

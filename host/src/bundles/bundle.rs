@@ -37,7 +37,8 @@ impl LoadedBundle {
         loaded.pipelets = loaded.parts(bundle.pipelets().as_slice(), PipeletClass::manifest, &beside);
         loaded.handlers =
             loaded.parts(bundle.compound_handlers().as_slice(), HandlerClass::manifest, &beside);
-        for idle in loaded.handlers.iter().filter(|handler| handler.manifest.mime_types.is_empty()) {
+        let is_idle = |manifest: &Manifest| manifest.mime_types.is_empty() && !manifest.on_request;
+        for idle in loaded.handlers.iter().filter(|handler| is_idle(&handler.manifest)) {
             messages::warning(format_args!(
                 "{} opens nothing; list `mimeTypes` in its manifest",
                 idle.manifest.class

@@ -19,13 +19,16 @@ use crate::{HostError, messages};
 /// A part, by the place of its bundle and its place in that.
 type Claim = (usize, usize);
 
+/// The parts that claim each name. The last one wins.
+type Claims = BTreeMap<String, Vec<Claim>>;
+
 pub struct Registry {
     /// In rising precedence.
     pub folders: Vec<PathBuf>,
     /// In rising precedence, so the built-in ones first.
     pub bundles: Vec<LoadedBundle>,
-    classes: BTreeMap<String, Claim>,
-    mime_types: BTreeMap<String, Claim>,
+    classes: Claims,
+    mime_types: Claims,
 }
 
 impl Registry {
@@ -42,26 +45,40 @@ impl Registry {
                 }
             }
         }
-        let classes = settle(&bundles, |bundle| {
+        let classes = claims(&bundles, |bundle| {
             bundle.pipelets.iter().map(|part| part.manifest.names().map(Into::into).collect()).collect()
         });
         let lower_case =
             |manifest: &Manifest| manifest.mime_types.iter().map(|name| name.to_ascii_lowercase()).collect();
-        let mime_types = settle(&bundles, |bundle| {
+        let mime_types = claims(&bundles, |bundle| {
             bundle.handlers.iter().map(|part| lower_case(&part.manifest)).collect()
         });
+        warn_of_clashes(&bundles, classes.iter(), "");
         Ok(Self { folders, bundles, classes, mime_types })
     }
 
     pub fn pipelet(&self, class: &str) -> Option<&Described<PipeletClass>> {
-        self.classes.get(class).map(|&(bundle, part)| &self.bundles[bundle].pipelets[part])
+        self.classes.get(class)?.last().map(|&(bundle, part)| &self.bundles[bundle].pipelets[part])
     }
 
-    /// Each handler that has won a type, with the types that it has won.
-    pub fn handlers_in_use(&self) -> impl Iterator<Item = (&Described<HandlerClass>, Vec<&str>)> {
-        let mut won = BTreeMap::<Claim, Vec<&str>>::new();
-        self.mime_types.iter().for_each(|(mime_type, claim)| won.entry(*claim).or_default().push(mime_type));
-        won.into_iter().map(|((bundle, part), mime_types)| (&self.bundles[bundle].handlers[part], mime_types))
+    /// By its class, or by the last part of that.
+    pub fn handler(&self, class: &str) -> Option<&Described<HandlerClass>> {
+        self.bundles
+            .iter()
+            .flat_map(|bundle| &bundle.handlers)
+            .rfind(|handler| handler.manifest.is_known_as(class))
+    }
+
+    /// Each type that is claimed, with the handler that has won it.
+    pub fn handlers_by_type(&self) -> impl Iterator<Item = (&str, &Described<HandlerClass>)> {
+        self.mime_types.iter().filter_map(|(mime_type, claims)| {
+            claims.last().map(|&(bundle, part)| (mime_type.as_str(), &self.bundles[bundle].handlers[part]))
+        })
+    }
+
+    pub fn warn_of_contested_types(&self, is_open: impl Fn(&str) -> bool) {
+        let open = self.mime_types.iter().filter(|(mime_type, _)| is_open(mime_type));
+        warn_of_clashes(&self.bundles, open, "; a CompoundHandlerRegistry can settle that");
     }
 
     /// The pipelets, to be configured with the services of `host`.
@@ -81,35 +98,33 @@ fn built_in() -> Vec<pipelet_api::abi::Bundle> {
     ]
 }
 
-/// Gives each name to its last claimant, with one warning for each pair of bundles that clash.
-fn settle(
-    bundles: &[LoadedBundle],
-    names_by_part: impl Fn(&LoadedBundle) -> Vec<Vec<String>>,
-) -> BTreeMap<String, Claim> {
-    let mut claims = BTreeMap::<String, Vec<Claim>>::new();
+fn claims(bundles: &[LoadedBundle], names_by_part: impl Fn(&LoadedBundle) -> Vec<Vec<String>>) -> Claims {
+    let mut claims = Claims::new();
     for (bundle, parts) in bundles.iter().map(names_by_part).enumerate() {
         for (part, names) in parts.into_iter().enumerate() {
             names.into_iter().for_each(|name| claims.entry(name).or_default().push((bundle, part)));
         }
     }
+    claims
+}
+
+/// One warning for each pair of bundles.
+fn warn_of_clashes<'a>(
+    bundles: &[LoadedBundle],
+    claims: impl Iterator<Item = (&'a String, &'a Vec<Claim>)>,
+    advice: &str,
+) {
     let mut clashes = BTreeMap::<_, Vec<&str>>::new();
-    let mut winners = BTreeMap::new();
-    for (name, claims) in &claims {
+    for (name, claims) in claims {
         let Some((winner, losers)) = claims.split_last() else { continue };
         for loser in losers.iter().filter(|loser| *loser != winner) {
             clashes.entry((winner.0, loser.0)).or_default().push(name);
         }
-        winners.insert(name.clone(), *winner);
     }
     for ((winner, loser), names) in clashes {
-        messages::warning(format_args!(
-            "{} wins over {} for {}",
-            bundles[winner],
-            bundles[loser],
-            names.join(", ")
-        ));
+        let (winner, loser, names) = (&bundles[winner], &bundles[loser], names.join(", "));
+        messages::warning(format_args!("{winner} wins over {loser} for {names}{advice}"));
     }
-    winners
 }
 
 struct Pipelets<'a> {

@@ -3,93 +3,171 @@
 use std::fmt;
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use millrace_ingest::Feed;
+use millrace_ingest::delta::Delta;
 use serde_json::json;
 
+use super::commits::Commits;
 use super::destination::Destination;
+use super::interrupt;
 use super::output::{Cause, Counts, Failed, Output};
-use crate::cli::OutputOptions;
+use crate::cli::RunOptions;
 use crate::{HostError, Verdict, messages};
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-pub(super) struct Delivery {
+pub(super) struct Delivery<'a> {
     results: Destination,
     failures: Option<Destination>,
+    commits: Option<Commits<'a>>,
     counts: Counts,
     start: Instant,
     next_progress: Option<Instant>,
     /// Why the run stopped early.
     broken: Option<HostError>,
+    is_interrupted: bool,
 }
 
-impl Delivery {
-    pub(super) fn open(options: &OutputOptions, inputs: &[PathBuf]) -> Result<Self, HostError> {
-        let results = Destination::open(options.file.as_deref(), inputs)?;
-        let failures =
-            options.failed.as_deref().map(|file| Destination::open(Some(file), inputs)).transpose()?;
-        let start = Instant::now();
-        let shows_progress = io::stderr().is_terminal() && !results.is_terminal();
-        let next_progress = shows_progress.then_some(start + FIRST_PROGRESS);
-        Ok(Self { results, failures, counts: Counts::default(), start, next_progress, broken: None })
-    }
+/// How a pass has ended. The default is well, and with nothing to say.
+#[derive(Default)]
+pub(super) struct Ending {
+    summary: Option<String>,
+    counts: Counts,
+    pub(super) broken: Option<HostError>,
+    is_interrupted: bool,
+}
 
-    pub(super) fn own_files(&self) -> Vec<PathBuf> {
-        std::iter::once(&self.results).chain(&self.failures).flat_map(Destination::files).collect()
+impl<'a> Delivery<'a> {
+    pub(super) fn open(options: &RunOptions, commits: Option<Commits<'a>>) -> Result<Self, HostError> {
+        let inputs = options.inputs.iter().chain([&options.pipeline]).chain(&options.delta.on_delete);
+        let inputs = &Vec::from_iter(inputs.chain(&options.input.compounds).cloned());
+        let results =
+            Destination::open(options.output.file.as_deref(), inputs, options.delta.strategy().is_some())?;
+        let failures =
+            options.output.failed.as_deref().map(|file| Destination::open(Some(file), inputs, false));
+        let (failures, start, counts) = (failures.transpose()?, Instant::now(), Counts::default());
+        let shows_progress = io::stderr().is_terminal() && !results.is_terminal() && !options.delta.watch;
+        let next_progress = shows_progress.then_some(start + FIRST_PROGRESS);
+        Ok(Self {
+            results,
+            failures,
+            commits,
+            counts,
+            start,
+            next_progress,
+            broken: None,
+            is_interrupted: false,
+        })
     }
 
     pub(super) fn deliver(&mut self, output: Output) -> ControlFlow<()> {
-        let counts = output.counts;
-        if let Err(error) = self.write(output) {
-            self.broken = Some(error);
-            return ControlFlow::Break(());
+        if self.broken.is_none() {
+            self.broken = self.write(output).err();
         }
-        self.counts += counts;
+        self.commit_if_due();
         if let Some(due) = self.next_progress.as_mut().filter(|due| **due <= Instant::now()) {
             *due = Instant::now() + PROGRESS_INTERVAL;
             messages::progress(self.summary());
         }
-        ControlFlow::Continue(())
-    }
-
-    fn write(&mut self, output: Output) -> Result<(), HostError> {
-        self.results.write(|out| output.lines.write_to(out))?;
-        output.failures.iter().for_each(messages::error);
-        let Some(failures) = self.failures.as_mut().filter(|_| !output.failures.is_empty()) else {
-            return Ok(());
-        };
-        let lines: String = output.failures.iter().map(|failed| format!("{}\n", failed.to_json())).collect();
-        failures.write(|out| out.write_all(lines.as_bytes()))
-    }
-
-    pub(super) fn finish(self) -> Verdict {
-        let summary = self.summary().to_string();
-        let committed = match self.broken {
-            Some(error) => Err(error),
-            None => self.failures.into_iter().chain([self.results]).try_for_each(Destination::commit),
-        };
-        let verdict = if self.counts.failed == 0 { Verdict::AllWell } else { Verdict::SomethingFailed };
-        match committed {
-            Ok(()) => messages::line(summary),
-            Err(HostError::Output { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {}
-            Err(error) => {
-                messages::error(error);
-                messages::line(format_args!("stopped early: {summary}"));
-                return Verdict::SomethingFailed;
-            }
+        self.is_interrupted = interrupt::has_come();
+        if self.broken.is_some() || self.is_interrupted {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
-        verdict
+    }
+
+    fn write(&mut self, Output { lines, failures, counts, marks, broken }: Output) -> Result<(), HostError> {
+        broken.map_or(Ok(()), Err)?;
+        self.results.write(|out| lines.write_to(out))?;
+        failures.iter().for_each(messages::error);
+        if let Some(report) = self.failures.as_mut().filter(|_| !failures.is_empty()) {
+            let lines: String = failures.iter().map(|failed| format!("{}\n", failed.to_json())).collect();
+            report.write(|out| out.write_all(lines.as_bytes()))?;
+        }
+        if let Some(commits) = &mut self.commits {
+            commits.count(marks, failures.iter().map(|failed| failed.rank));
+        }
+        self.counts += counts;
+        Ok(())
+    }
+
+    pub(super) fn commit_if_due(&mut self) {
+        if self.commits.as_ref().is_some_and(Commits::is_due) {
+            self.commit();
+        }
+    }
+
+    pub(super) fn commit(&mut self) {
+        if let Some(commits) = self.commits.as_mut().filter(|_| self.broken.is_none()) {
+            self.broken = commits.commit(&mut self.results).err();
+        }
+    }
+
+    /// There are none unless the whole input has been delivered.
+    pub(super) fn begin_deletions(&mut self, delta: &Delta) -> Option<Feed> {
+        self.commits
+            .as_mut()
+            .filter(|_| self.broken.is_none() && !self.is_interrupted)?
+            .tally
+            .deletions(delta)
+    }
+
+    /// An output file is complete only after this.
+    pub(super) fn finish(self) -> Ending {
+        let summary = Some(self.summary().to_string());
+        let Self { results, failures, counts, broken, is_interrupted, .. } = self;
+        let broken =
+            broken.or_else(|| failures.into_iter().chain([results]).try_for_each(Destination::commit).err());
+        Ending { summary, counts, broken, is_interrupted }
     }
 
     fn summary(&self) -> impl fmt::Display {
-        let Counts { read, written, skipped, failed } = self.counts;
-        let seconds = self.start.elapsed().as_secs_f64();
+        let Counts { read, written, skipped, failed, unchanged, deleted } = self.counts;
+        let (seconds, has_state) = (self.start.elapsed().as_secs_f64(), self.commits.is_some());
         fmt::from_fn(move |f| {
-            write!(f, "{read} read, {written} written, {skipped} skipped, {failed} failed in {seconds:.2} s")
+            write!(f, "{read} read, {written} written, {skipped} skipped, {failed} failed")?;
+            if has_state {
+                write!(f, ", {unchanged} unchanged, {deleted} deleted")?;
+            }
+            write!(f, " in {seconds:.2} s")
         })
+    }
+}
+
+impl Ending {
+    pub(super) fn quiet_if_idle(mut self) -> Self {
+        let Counts { read, failed, deleted, .. } = self.counts;
+        self.summary.take_if(|_| read + failed + deleted == 0);
+        self
+    }
+
+    pub(super) fn report(self) -> Verdict {
+        let verdict = match self.broken {
+            Some(HostError::Output { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {
+                return self.counts.verdict();
+            }
+            Some(error) => {
+                messages::error(error);
+                Verdict::SomethingFailed
+            }
+            None if self.is_interrupted => Verdict::Interrupted,
+            None => {
+                self.summary.into_iter().for_each(messages::line);
+                return self.counts.verdict();
+            }
+        };
+        self.summary.into_iter().for_each(|summary| messages::line(format_args!("stopped early: {summary}")));
+        verdict
+    }
+}
+
+impl Counts {
+    fn verdict(self) -> Verdict {
+        if self.failed == 0 { Verdict::AllWell } else { Verdict::SomethingFailed }
     }
 }
 

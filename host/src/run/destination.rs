@@ -1,19 +1,18 @@
-//! A place to write to. A file is written under another name, and takes its own only when complete.
+//! A place to write to. A file that is not added to is written under another name, and takes its own only when complete.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once, PoisonError};
 
+use super::interrupt::drafts;
+use super::log::{Log, await_arrival};
 use crate::HostError;
+use crate::cli::OutputOptions;
 
-/// Where the system has it, this tells which file stdout was redirected to.
+/// Where the system has it, these tell which files the streams were redirected to.
 const STDOUT: &str = "/dev/stdout";
-const INTERRUPTED: i32 = 130;
-
-/// The drafts to remove if the run is interrupted.
-static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+const STDERR: &str = "/dev/stderr";
 
 pub(super) struct Destination {
     name: String,
@@ -25,6 +24,7 @@ enum Sink {
     /// A pipe or a device, which cannot be replaced.
     Special(File),
     Draft(Draft),
+    Log(Log),
 }
 
 struct Draft {
@@ -35,9 +35,8 @@ struct Draft {
 
 impl Destination {
     /// `None` and `-` are stdout. A file that is one of `inputs` is refused.
-    pub(super) fn open(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, HostError> {
-        let path = path.filter(|path| path.as_os_str() != "-").unwrap_or(Path::new(STDOUT));
-        let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    pub(super) fn open(path: Option<&Path>, inputs: &[PathBuf], appends: bool) -> Result<Self, HostError> {
+        let (path, target) = resolve(path);
         if target.is_file()
             && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
         {
@@ -48,10 +47,12 @@ impl Destination {
         }
         let name = path.display().to_string();
         let sink = if path.starts_with("/dev/fd")
-            || path.starts_with("/dev/stderr")
+            || path.starts_with(STDERR)
             || path.metadata().is_ok_and(|metadata| !metadata.is_file())
         {
             File::options().append(true).open(path).map(Sink::Special)
+        } else if appends {
+            Log::open(target).map(Sink::Log)
         } else {
             Draft::create(target).map(Sink::Draft)
         };
@@ -68,48 +69,70 @@ impl Destination {
         matches!(self.sink, Sink::Stdout) && io::stdout().is_terminal()
     }
 
-    pub(super) fn files(&self) -> Vec<PathBuf> {
-        match &self.sink {
-            Sink::Draft(draft) => vec![draft.path.clone(), draft.target.clone()],
-            Sink::Stdout => {
-                Path::new(STDOUT).canonicalize().into_iter().filter(|file| file.is_file()).collect()
-            }
-            Sink::Special(_) => Vec::new(),
-        }
-    }
-
     pub(super) fn write(
         &mut self,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), HostError> {
         let out: &mut dyn Write = match &mut self.sink {
             Sink::Stdout => &mut io::stdout().lock(),
-            Sink::Special(file) | Sink::Draft(Draft { file, .. }) => file,
+            Sink::Special(file) | Sink::Draft(Draft { file, .. }) | Sink::Log(Log { file, .. }) => file,
         };
         write(out)
             .and_then(|()| out.flush())
             .map_err(|cause| HostError::Output { name: self.name.clone(), cause })
     }
 
+    /// Returns once all that was written has arrived for good.
+    pub(super) fn sync(&mut self) -> Result<(), HostError> {
+        let synced = match &mut self.sink {
+            Sink::Stdout => await_arrival(io::stdout()),
+            Sink::Special(file) | Sink::Draft(Draft { file, .. }) => await_arrival(&*file),
+            Sink::Log(log) => log.sync(),
+        };
+        synced.map_err(|cause| HostError::Output { name: self.name.clone(), cause })
+    }
+
     pub(super) fn commit(self) -> Result<(), HostError> {
-        let Sink::Draft(draft) = self.sink else { return Ok(()) };
-        draft.commit().map_err(|cause| HostError::Output { name: self.name, cause })
+        let committed = match self.sink {
+            Sink::Draft(draft) => draft.commit(),
+            Sink::Log(mut log) => log.sync(),
+            Sink::Stdout | Sink::Special(_) => Ok(()),
+        };
+        committed.map_err(|cause| HostError::Output { name: self.name, cause })
     }
 }
 
+/// The files that a run writes, its messages included.
+pub(super) fn files_of(options: &OutputOptions) -> Vec<PathBuf> {
+    let paths = [options.file.as_deref(), Some(Path::new(STDERR))]
+        .into_iter()
+        .chain(options.failed.as_deref().map(Some));
+    paths.map(|path| resolve(path).1).flat_map(|target| [draft_path(&target), target]).collect()
+}
+
+/// The path as it is given, and where it leads.
+fn resolve(path: Option<&Path>) -> (&Path, PathBuf) {
+    let path = path.filter(|path| path.as_os_str() != "-").unwrap_or(Path::new(STDOUT));
+    (path, path.canonicalize().unwrap_or_else(|_| path.into()))
+}
+
+/// It follows from the target's, so that the next run clears away what a crash left.
+fn draft_path(target: &Path) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.extend([target.file_name().unwrap_or_default(), ".partial".as_ref()]);
+    target.with_file_name(name)
+}
+
 impl Draft {
-    /// Its name follows from the target's, so that the next run clears away what a crash left.
     fn create(target: PathBuf) -> io::Result<Self> {
-        let mut name = OsString::from(".");
-        name.extend([target.file_name().unwrap_or_default(), ".partial".as_ref()]);
-        let path = target.with_file_name(name);
+        let path = draft_path(&target);
         if let Ok(leftover) = File::open(&path) {
             lock(&leftover)?;
             fs::remove_file(&path)?;
         }
         let file = File::create_new(&path)?;
         lock(&file)?;
-        remove_on_interrupt(&path);
+        drafts().push(path.clone());
         let draft = Self { file, path, target };
         if let Ok(old) = draft.target.metadata() {
             draft.file.set_permissions(old.permissions())?;
@@ -137,25 +160,9 @@ impl Drop for Draft {
 }
 
 /// Fails only if another run holds the file. Some file systems have no locks.
-fn lock(file: &File) -> io::Result<()> {
+pub(super) fn lock(file: &File) -> io::Result<()> {
     match file.try_lock() {
         Err(fs::TryLockError::WouldBlock) => Err(io::ErrorKind::WouldBlock.into()),
         _ => Ok(()),
     }
-}
-
-fn drafts() -> std::sync::MutexGuard<'static, Vec<PathBuf>> {
-    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn remove_on_interrupt(draft: &Path) {
-    static HANDLER: Once = Once::new();
-    drafts().push(draft.into());
-    HANDLER.call_once(|| {
-        // Without the handler, the draft stays until the next run.
-        let _ = ctrlc::try_set_handler(|| {
-            drafts().iter().for_each(|draft| drop(fs::remove_file(draft)));
-            std::process::exit(INTERRUPTED);
-        });
-    });
 }

@@ -1,29 +1,22 @@
+//! What a run reads.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use millrace_ingest::delta::Delta;
 use millrace_ingest::{
-    CompoundLimits, Crawl, Feed, Filter, Handlers, RecordLimits, STDIN, Selection, read_record_files,
+    Crawl, CrawlError, Feed, Filter, RecordLimits, STDIN, Selection, Splitter, read_record_files,
 };
+use pipelet_api::SplitOptions;
 
 use crate::bundles::has_extension;
 use crate::cli::{InputOptions, RunOptions};
 use crate::{HostError, messages};
 
-/// What the run reads. `own_files` are those that it writes, which may lie in an input folder.
-pub(super) fn feed(
-    options: &RunOptions,
-    own_files: Vec<PathBuf>,
-    handlers: &Arc<Handlers>,
-) -> Result<Feed, HostError> {
-    let InputOptions { records, keep_compounds, keep_os_clutter, follow_links, .. } = options.input;
-    let filter = Filter::new(&options.input.include, &options.input.exclude)?;
-    let ignored = own_files.into_iter().chain([options.data.clone()]).collect();
-    let selection = Selection { filter, keep_os_clutter, follow_links, ignored };
-    if records {
-        let limits =
-            RecordLimits { bytes: options.limits.max_record_size, nesting: options.limits.max_nesting };
-        let inputs = if options.inputs.is_empty() { &[STDIN.into()][..] } else { &options.inputs };
-        return Ok(read_record_files(inputs, &selection, limits)?);
+/// Tells of records that are given as documents.
+pub(super) fn check(options: &RunOptions) -> Result<(), HostError> {
+    if options.input.records {
+        return Ok(());
     }
     if options.inputs.is_empty() {
         return Err(HostError::NoInput);
@@ -38,12 +31,40 @@ pub(super) fn feed(
             input.display()
         ));
     }
-    let limits = CompoundLimits {
-        depth: options.limits.max_archive_depth,
-        ratio: options.limits.max_expansion,
-        ..CompoundLimits::default()
-    };
+    Ok(())
+}
+
+/// `ignored` is what the run writes, which may lie in an input folder.
+pub(super) fn feed(
+    options: &RunOptions,
+    ignored: Vec<PathBuf>,
+    splitter: &Splitter,
+    delta: Option<&Delta>,
+) -> Result<Feed, HostError> {
+    let InputOptions { records, keep_compounds, keep_os_clutter, follow_links, .. } = options.input;
+    let filter = Filter::new(&options.input.include, &options.input.exclude)?;
+    let selection = Selection { filter, keep_os_clutter, follow_links, ignored };
+    if records {
+        return records_in(options, &selection, splitter);
+    }
     let (inputs, source) = (options.inputs.clone(), options.input.source.clone());
-    let crawl = Crawl { inputs, source, selection, keep_compounds, limits };
-    Ok(crawl.start(Arc::clone(handlers))?)
+    let handlers = Arc::clone(splitter.jobs.of_source(source.as_deref()));
+    let crawl =
+        Crawl { inputs, source, selection, keep_compounds, limits: splitter.limits, delta: delta.cloned() };
+    crawl.start(handlers).map_err(|error| match error {
+        CrawlError::Missing(input) if delta.is_some_and(|delta| delta.detects_deletes) => {
+            HostError::InputGone(input)
+        }
+        other => other.into(),
+    })
+}
+
+fn records_in(options: &RunOptions, selection: &Selection, splitter: &Splitter) -> Result<Feed, HostError> {
+    let limits = RecordLimits { bytes: options.limits.max_record_size, nesting: options.limits.max_nesting };
+    let inputs = if options.inputs.is_empty() { &[STDIN.into()][..] } else { &options.inputs };
+    let feed = read_record_files(inputs, selection, limits)?;
+    let mut split = SplitOptions::default();
+    split.keep_compounds = options.input.keep_compounds;
+    let opens_compounds = split.keep_compounds || options.input.compounds.is_some();
+    Ok(if opens_compounds { splitter.clone().expand(feed, split) } else { feed })
 }

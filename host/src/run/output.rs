@@ -5,6 +5,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::AddAssign;
 
 use millrace_engine::Fault;
+use millrace_ingest::delta::{Mark, StateError};
 use millrace_ingest::{PORTION_BYTES, Place};
 use pipelet_api::Record;
 use pipelet_api::json::RecordWriter;
@@ -17,6 +18,10 @@ pub(super) struct Output {
     pub(super) lines: Lines,
     pub(super) failures: Vec<Failed>,
     pub(super) counts: Counts,
+    /// Each with the rank of the item before it.
+    pub(super) marks: Vec<(u64, Mark)>,
+    /// Why the records could not be let into the pipeline.
+    pub(super) broken: Option<StateError>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -25,6 +30,8 @@ pub(super) struct Counts {
     pub(super) written: u64,
     pub(super) skipped: u64,
     pub(super) failed: u64,
+    pub(super) unchanged: u64,
+    pub(super) deleted: u64,
 }
 
 impl AddAssign for Counts {
@@ -33,6 +40,8 @@ impl AddAssign for Counts {
         self.written += more.written;
         self.skipped += more.skipped;
         self.failed += more.failed;
+        self.unchanged += more.unchanged;
+        self.deleted += more.deleted;
     }
 }
 

@@ -4,29 +4,34 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use millrace_engine::{Cores, Grouping, Occupied, Pipeline, Runner};
+use millrace_ingest::delta::{Mark, State};
 use millrace_ingest::{Failure, Place};
 use pipelet_api::Record;
 use pipelet_api::json::RecordWriter;
 
-use super::output::{Cause, Failed, Output};
+use super::output::{Cause, Counts, Failed, Output};
 use super::pace::Pace;
 use super::profile::Profile;
 
 /// What all workers share.
 pub(super) struct Job<'a> {
-    pub(super) pipeline: &'a Pipeline,
+    /// Deletions need none.
+    pub(super) pipeline: Option<&'a Pipeline>,
     pub(super) cores: Cores,
     pub(super) bulk_size: usize,
     pub(super) grouping: Grouping,
     /// The `_source` for records that have none.
     pub(super) default_source: Option<&'a str>,
+    pub(super) state: Option<&'a State>,
+    /// Its records are those of removed items.
+    pub(super) is_deleting: bool,
     pub(super) writer: RecordWriter,
     pub(super) profile: Option<Profile>,
 }
 
 pub(super) struct Worker<'a> {
     job: &'a Job<'a>,
-    runner: Runner<'a>,
+    runner: Option<Runner<'a>>,
     core: Option<Occupied<'a>>,
     waiting: Vec<Record>,
     /// The rank and place of each waiting record.
@@ -39,8 +44,8 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub(super) fn new(job: &'a Job<'a>) -> Self {
-        let mut runner = Runner::new(job.pipeline, &job.cores, job.grouping);
-        if job.profile.is_some() {
+        let mut runner = job.pipeline.map(|pipeline| Runner::new(pipeline, &job.cores, job.grouping));
+        if let Some(runner) = runner.as_mut().filter(|_| job.profile.is_some()) {
             runner.start_profile();
         }
         Self {
@@ -56,29 +61,71 @@ impl<'a> Worker<'a> {
     }
 
     fn work_off(&mut self) {
-        let start = Instant::now();
+        match self.job.state.map_or(Ok(()), State::write_ahead) {
+            Ok(()) if self.output.broken.is_none() => {
+                let start = Instant::now();
+                if self.job.is_deleting {
+                    self.delete()
+                } else {
+                    self.call()
+                }
+                self.encode();
+                self.pace.note(self.places.len(), start.elapsed());
+            }
+            Ok(()) => {}
+            Err(error) => self.output.broken = Some(error),
+        }
+        self.waiting.clear();
+        self.results.clear();
+        self.places.clear();
+    }
+
+    fn call(&mut self) {
+        let Some(runner) = &mut self.runner else { return };
         self.core.get_or_insert_with(|| self.job.cores.occupy());
-        let Output { lines, failures, counts } = &mut self.output;
-        let mut fail = |input: usize, id, cause| {
-            let (rank, place) = self.places[input].clone();
-            failures.push(Failed { rank, place, id, cause });
-        };
         let mut waiting = self.waiting.drain(..);
         for first in (0..self.places.len()).step_by(self.job.bulk_size) {
             let keep = &mut |input, record| self.results.push((first + input, record));
-            for failure in self.runner.call(waiting.by_ref().take(self.job.bulk_size), keep) {
-                fail(first + failure.input, failure.id, Cause::Pipeline(failure.fault));
+            for failure in runner.call(waiting.by_ref().take(self.job.bulk_size), keep) {
+                let (rank, place) = self.places[first + failure.input].clone();
+                self.output.failures.push(Failed {
+                    rank,
+                    place,
+                    id: failure.id,
+                    cause: Cause::Pipeline(failure.fault),
+                });
             }
         }
+    }
+
+    /// Each deletion that has not failed is written once, with whatever the pipeline has added to it.
+    fn delete(&mut self) {
+        let (deletions, earlier_failures) = (self.waiting.clone(), self.output.failures.len());
+        self.call();
+        let mut lines: Vec<_> = deletions.into_iter().map(Some).collect();
+        for (input, reply) in self.results.drain(..) {
+            let Some(line) = &mut lines[input] else { continue };
+            let added =
+                Vec::from_iter(reply.into_attributes().into_iter().filter(|(name, _)| !line.contains(name)));
+            line.extend(added);
+        }
+        for failed in &self.output.failures[earlier_failures..] {
+            lines[self.places.partition_point(|(rank, _)| *rank < failed.rank)] = None;
+        }
+        self.results.extend(lines.into_iter().enumerate().filter_map(|(input, line)| Some((input, line?))));
+    }
+
+    fn encode(&mut self) {
+        let Output { lines, failures, counts, .. } = &mut self.output;
         for (input, record) in &self.results {
             match lines.push(record, &self.job.writer) {
                 Ok(()) => counts.written += 1,
-                Err(cause) => fail(*input, record.id().map(Into::into), Cause::Transfer(cause.to_string())),
+                Err(cause) => {
+                    let ((rank, place), id) = (self.places[*input].clone(), record.id().map(Into::into));
+                    failures.push(Failed { rank, place, id, cause: Cause::Transfer(cause.to_string()) });
+                }
             }
         }
-        self.pace.note(self.places.len(), start.elapsed());
-        self.results.clear();
-        self.places.clear();
     }
 }
 
@@ -117,6 +164,14 @@ impl millrace_ingest::Worker for Worker<'_> {
         });
     }
 
+    fn unchanged(&mut self) {
+        self.output.counts.unchanged += 1;
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.output.marks.push((self.output.counts.read, mark));
+    }
+
     fn take_output(&mut self) -> Output {
         if !self.waiting.is_empty() {
             self.work_off();
@@ -124,14 +179,18 @@ impl millrace_ingest::Worker for Worker<'_> {
         self.core = None;
         self.output.failures.sort_by_key(|failed| failed.rank);
         self.output.counts.failed = self.output.failures.len() as u64;
+        if self.job.is_deleting {
+            let Counts { written: deleted, failed, .. } = self.output.counts;
+            self.output.counts = Counts { deleted, failed, ..Counts::default() };
+        }
         std::mem::take(&mut self.output)
     }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        if let Some(profile) = &self.job.profile {
-            profile.add(self.runner.profile());
+        if let Some((profile, runner)) = self.job.profile.as_ref().zip(self.runner.as_ref()) {
+            profile.add(runner.profile());
         }
     }
 }

@@ -30,7 +30,8 @@ use tokio::sync::Semaphore;
 
 use crate::bundles::Registry;
 use crate::cli::ServeOptions;
-use crate::services::{Environment, Permissions};
+use crate::compounds::Compounds;
+use crate::services::{Environment, Permissions, Setup};
 use crate::settings::{Limits, Settings};
 use crate::soap::SoapClient;
 use crate::{HostError, Verdict, messages};
@@ -89,7 +90,12 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
         .unwrap_or_default();
     let service =
         Service::new(Arc::new(threads.clone()), Box::new(SoapClient::new(limits)), store, capacity(limits));
-    let environment = Environment::new(&registry, &options.data, Permissions::Only(allow))?;
+    let compounds = Compounds::read(options.config.as_deref(), options.compounds.as_deref())?;
+    compounds.enter_working_directory()?;
+    let (data_folder, permissions) = (options.data.clone(), Permissions::Only(allow));
+    let setup =
+        Setup { data_folder, permissions, compounds, limits: limits.of_compounds(), keep_os_clutter: false };
+    let environment = Environment::new(&registry, setup)?;
     let broken = deploy(&service, &configuration, &registry, &environment)?;
     let server = Arc::new(Server {
         endpoints: RwLock::new(Endpoints::of(&service)),

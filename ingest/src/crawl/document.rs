@@ -4,33 +4,43 @@ use std::io;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use jiff::fmt::temporal::DateTimePrinter;
-use pipelet_api::{Attachment, Map, Record, Text, Value};
+use pipelet_api::{Attachment, Member, Record, Text};
 
 use super::compound::Compound;
-use super::listed::{Opened, failure, place};
+use super::limits::Refusal;
+use super::listed::{failure, place};
 use super::names::text_of;
 use super::{Crawler, FoundFile};
+use crate::configuration::CONTENT;
+use crate::delta::{Finding, Role, Tracked, stamp};
 use crate::file_content::FileContent;
 use crate::filter::file_name;
+use crate::mime::Examined;
 use crate::spool::MEMORY_BYTES;
-use crate::{Failure, Item, PORTION_BYTES, Place, mime};
+use crate::{Failure, Handler, Item, PORTION_BYTES, date_time, mime};
 
 pub struct Document {
     pub id: Text,
-    pub source: Text,
+    /// What the filters see, where key attributes make that another than the ID.
+    pub trail: Option<Text>,
+    pub source: Option<Text>,
     pub path: Text,
     pub name: Text,
     pub size: u64,
     pub modified: Option<Timestamp>,
     pub content: Attachment,
-    /// What its compound and that one's handler add to the record.
-    pub attributes: Map,
+    pub membership: Option<(Arc<Compound>, Member)>,
     /// It matches the includes. If not, it matters only as a compound.
     pub is_wanted: bool,
     /// What it may unpack to, if its listing has settled that.
     pub share: Option<u64>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "it was opened before, and now no handler takes {0}; load that bundle again, or give --confirm-deletes to delete its members"
+)]
+struct LostHandler(&'static str);
 
 impl Document {
     pub fn of_file(file: FoundFile, crawler: &Crawler) -> Result<Self, Failure> {
@@ -39,87 +49,138 @@ impl Document {
         }
         let size = file.size();
         Ok(Self {
-            source: crawler
-                .source
-                .as_deref()
-                .map_or_else(|| text_of(file.input_folder().as_os_str()).into(), Text::from),
+            trail: None,
+            source: Some(crawler.source_of(file.input_folder())),
             path: text_of(file.path.as_os_str()).into(),
             name: file_name(&file.id).into(),
             size,
             modified: file.metadata.modified().ok().and_then(|time| time.try_into().ok()),
             content: Attachment::lazy(FileContent { path: file.path, size }),
-            attributes: Map::new(),
+            membership: None,
             is_wanted: crawler.selection.filter.includes(&file.id),
             share: None,
             id: file.id.into(),
         })
     }
 
-    pub fn open(mut self, crawler: &Arc<Crawler>, parent: Option<&Arc<Compound>>) -> Result<Opened, Failure> {
-        // Loading first spares a member a second unpacking. A file's head costs little to read
-        // again, and an archive is better off waiting for its turn on disk than in memory.
-        let load_first = if parent.is_some() { MEMORY_BYTES } else { PORTION_BYTES as u64 };
-        if self.is_wanted && self.size <= load_first {
-            self.load().map_err(|cause| failure(&self.id, cause))?;
-        }
-        let examined = match mime::examine(&self.name, &self.content) {
-            Ok(examined) => examined,
-            Err(_) if !self.is_wanted && !crawler.is_named_as_compound(&self.name) => {
-                return Ok(Item::Skipped.into());
-            }
-            Err(cause) => return Err(failure(self.id, cause)),
-        };
-        let mime_type = examined.mime_type.unwrap_or(mime::UNKNOWN);
-        if let Some(compound) = Compound::new(&self, examined, crawler, parent) {
-            let is_document = crawler.handlers.shared(mime_type).is_some_and(|handler| handler.is_document);
-            let item = match compound.map_err(|refusal| failure(&self.id, refusal)).and_then(Compound::feed) {
-                Ok(members) => Item::Nested(members),
-                Err(failure) if is_document => Item::Failed(failure),
-                Err(failure) => return Err(failure),
-            };
-            if !is_document {
-                self.attributes.set("_isCompound", true);
-            }
-            let is_kept = self.is_wanted && (is_document || crawler.keep_compounds);
-            let kept = is_kept.then(|| self.into_record(mime_type));
-            return Ok(Opened { kept, item });
-        }
-        if !self.is_wanted {
-            return Ok(Item::Skipped.into());
-        }
-        let (record, place) = self.into_record(mime_type);
-        Ok(Item::Record(record, place).into())
+    pub fn parent(&self) -> Option<&Arc<Compound>> {
+        self.membership.as_ref().map(|(parent, _)| parent)
     }
 
-    fn load(&mut self) -> io::Result<()> {
-        let bytes = self.content.bytes()?;
-        self.size = bytes.len() as u64;
-        self.content = bytes.into();
+    pub fn open(mut self, crawler: &Arc<Crawler>, tracked: Option<Tracked>) -> Result<Vec<Item>, Failure> {
+        let examined = match self.load().and_then(|()| mime::examine(&self.name, &self.content)) {
+            Ok(examined) => examined,
+            Err(cause) => return self.unreadable(crawler, cause),
+        };
+        let mime_type = examined.mime_type.unwrap_or(mime::UNKNOWN);
+        if let Some((tracker, tracked)) = crawler.tracker.as_ref().zip(tracked.as_ref())
+            && tracked.row.entry.opened_as == Some(stamp::of_bytes(mime_type.as_bytes()))
+            && crawler.handlers.get(mime_type).is_none()
+            && tracker.is_wary()
+        {
+            return Err(failure(self.id, LostHandler(mime_type)));
+        }
+        let handler = self.handler_for(mime_type, crawler);
+        if handler.is_none() && !self.is_wanted && tracked.is_none() {
+            return Ok(vec![Item::Skipped]);
+        }
+        let record = self.record(mime_type)?;
+        let finding = self.find(record, handler, examined, crawler, tracked.as_ref())?;
+        Ok(match crawler.tracker.as_ref().zip(tracked) {
+            Some((tracker, tracked)) => tracked.items(tracker, finding),
+            None => finding.into_items(),
+        })
+    }
+
+    /// It fails, unless nothing suggests that it matters.
+    pub fn unreadable(&self, crawler: &Crawler, cause: impl std::fmt::Display) -> Result<Vec<Item>, Failure> {
+        if self.is_wanted || crawler.is_named_as_compound(&self.name) {
+            return Err(failure(&self.id, cause));
+        }
+        Ok(vec![Item::Skipped])
+    }
+
+    /// Loading first spares a member a second unpacking. A file's head costs little to read
+    /// again, and an archive is better off waiting for its turn on disk than in memory.
+    pub fn load(&mut self) -> io::Result<()> {
+        let most = if self.membership.is_some() { MEMORY_BYTES } else { PORTION_BYTES as u64 };
+        if self.is_wanted && self.size <= most {
+            let bytes = self.content.bytes()?;
+            (self.size, self.content) = (bytes.len() as u64, bytes.into());
+        }
         Ok(())
     }
 
-    fn into_record(self, mime_type: &str) -> (Record, Place) {
-        const MILLISECONDS: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
+    /// `None` if it stays whole, as does a mail at the depth limit that has nothing in it.
+    pub fn handler_for<'a>(&self, mime_type: &str, crawler: &'a Crawler) -> Option<&'a Arc<Handler>> {
+        let handler = crawler.handlers.expanding(mime_type)?;
+        let is_empty = || handler.instance.open(&self.name, &self.content).is_ok_and(|it| it.count() == 0);
+        let stays_whole =
+            self.parent().is_some_and(|parent| crawler.is_shallow || parent.handler.rules.filter.is_flat)
+                || (handler.is_document && self.check_depth(crawler).is_err() && is_empty());
+        (!stays_whole).then_some(handler)
+    }
+
+    pub fn check_depth(&self, crawler: &Crawler) -> Result<(), Refusal> {
+        let depth = self.parent().map_or(0, |parent| parent.depth());
+        if depth < crawler.limits.depth { Ok(()) } else { Err(Refusal::TooDeep(crawler.limits.depth)) }
+    }
+
+    /// Opens it with `handler`, if there is one, and decides whether `record` is given too.
+    pub fn find(
+        &self,
+        mut record: Record,
+        handler: Option<&Arc<Handler>>,
+        examined: Examined,
+        crawler: &Arc<Crawler>,
+        tracked: Option<&Tracked>,
+    ) -> Result<Finding, Failure> {
+        let (mut role, mut members) = (Role::Document, None);
+        if let Some(handler) = handler {
+            let opened_as = stamp::of_bytes(examined.mime_type.unwrap_or(mime::UNKNOWN).as_bytes());
+            let compound = Compound::new(self, &record, handler, examined.seekable, crawler);
+            let item = match compound
+                .map_err(|refusal| failure(&self.id, refusal))
+                .and_then(|it| it.feed(tracked))
+            {
+                Ok(members) => Item::Nested(members),
+                Err(failure) if handler.is_document => Item::Failed(failure),
+                Err(failure) => return Err(failure),
+            };
+            members = Some((item, opened_as));
+            if !handler.is_document {
+                role = Role::Archive;
+                record.set("_isCompound", true);
+            }
+        }
+        let is_given = self.is_wanted && (role == Role::Document || crawler.keep_compounds);
+        Ok(Finding { role, record: is_given.then(|| Item::Record(record, place(&self.id))), members })
+    }
+
+    fn record(&self, mime_type: &str) -> Result<Record, Failure> {
         let mut record = Record::new();
         record.set(Record::ID, &self.id);
-        record.set(Record::SOURCE, self.source);
-        record.set("Path", self.path);
+        if let Some(source) = &self.source {
+            record.set(Record::SOURCE, source);
+        }
+        record.set("Path", &self.path);
         record.set("Filename", &self.name);
         if let Some(extension) = mime::extension(&self.name) {
             record.set("Extension", extension);
         }
         record.set("Size", self.size);
         if let Some(modified) = self.modified {
-            record
-                .set("LastModifiedDate", Value::DateTime(MILLISECONDS.timestamp_to_string(&modified).into()));
+            record.set("LastModifiedDate", date_time(modified));
         }
         record.set("MimeType", mime_type);
-        for (name, value) in self.attributes {
-            if !record.contains(&name) {
-                record.set(name, value);
-            }
-        }
-        record.set_attachment("Content", self.content);
-        (record, place(self.id))
+        let Some((parent, member)) = &self.membership else {
+            record.set_attachment(CONTENT, self.content.clone());
+            return Ok(record);
+        };
+        parent
+            .describe(member, self.size, mime_type, &mut record)
+            .map_err(|cause| failure(&self.id, cause))?;
+        record.set_attachment(parent.handler.rules.content(), self.content.clone());
+        Ok(record)
     }
 }

@@ -11,6 +11,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use pipelet_api::Map;
+
 use super::compound::Compound;
 use super::limits::Refusal;
 use super::listed::Listed;
@@ -89,7 +91,7 @@ impl Compound {
                     let nested = members.compound.nested(member);
                     open.extend(nested.and_then(|nested| nested.survey()));
                 }
-                Some(Listed::Skipped | Listed::Failed(_)) => {}
+                Some(Listed::Ready(_)) => {}
             }
         }
         true
@@ -103,6 +105,7 @@ impl Compound {
     fn nested(self: &Arc<Self>, member: FoundMember) -> Option<Arc<Self>> {
         let document = self.document(member);
         let examined = mime::examine(&document.name, &document.content).ok()?;
-        Self::new(&document, examined, &self.crawler, Some(self))?.ok()
+        let handler = document.handler_for(examined.mime_type?, &self.crawler)?;
+        Self::new(&document, &Map::new(), handler, examined.seekable, &self.crawler).ok()
     }
 }

@@ -9,11 +9,13 @@ pub struct CompoundLimits {
     pub free_bytes: u64,
     /// How many further bytes it may unpack to for each of its own.
     pub ratio: u64,
+    /// How many records it may give inside a pipeline or a request, which hold them all at once.
+    pub split_members: usize,
 }
 
 impl Default for CompoundLimits {
     fn default() -> Self {
-        Self { depth: 16, free_bytes: 1 << 30, ratio: 1000 }
+        Self { depth: 16, free_bytes: 1 << 30, ratio: 1000, split_members: 100_000 }
     }
 }
 
@@ -26,11 +28,13 @@ impl CompoundLimits {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("archives are nested more than {0} deep; if that is as it should be, raise --max-archive-depth")]
+    #[error(
+        "archives are nested more than {0} deep; if that is as it should be, raise --max-archive-depth, or limits.archive_depth under serve"
+    )]
     TooDeep(usize),
     #[error(
         "{archive} would unpack to more than {allowance} bytes, beyond the expansion limit of {ratio} to 1; \
-         if you trust it, raise --max-expansion"
+         if you trust it, raise --max-expansion, or limits.expansion under serve"
     )]
     TooLarge { archive: String, allowance: u64, ratio: u64 },
 }

@@ -2,32 +2,20 @@
 
 use std::fmt::Display;
 
-use pipelet_api::{Record, Text};
+use pipelet_api::Text;
 
 use crate::{Failure, Feed, Item, PORTION_BYTES, Place, Portion};
 
 const PORTION_THINGS: usize = 64;
+/// Those that are ready cost nothing, so it takes more of them to be worth a worker's while.
+const PORTION_ENTRIES: usize = 1024;
 
-/// One entry of a folder or a compound, not yet opened.
-#[derive(Debug)]
+/// One entry of a folder or a compound.
 pub enum Listed<T> {
+    /// It is not yet opened.
     Found(T),
-    /// Left out on purpose. A folder that is left out counts once.
-    Skipped,
-    Failed(Failure),
-}
-
-/// What an entry turns out to be.
-pub struct Opened {
-    /// A compound's own record, which comes before its members.
-    pub kept: Option<(Record, Place)>,
-    pub item: Item,
-}
-
-impl From<Item> for Opened {
-    fn from(item: Item) -> Self {
-        Self { kept: None, item }
-    }
+    /// The listing has settled what it is.
+    Ready(Item),
 }
 
 pub fn place(id: impl Into<Text>) -> Place {
@@ -42,17 +30,18 @@ pub fn failure(id: impl Into<Text>, cause: impl Display) -> Failure {
 pub fn feed<T: Send + 'static>(
     listing: impl Iterator<Item = Listed<T>> + Send + 'static,
     size: fn(&T) -> u64,
-    open: impl Fn(T) -> Result<Opened, Failure> + Clone + Send + 'static,
+    open: impl Fn(T) -> Result<Vec<Item>, Failure> + Clone + Send + 'static,
 ) -> Feed {
     let mut listing = listing.fuse();
     Box::new(std::iter::from_fn(move || {
-        let (mut entries, mut bytes) = (Vec::new(), 0_u64);
-        while entries.len() < PORTION_THINGS
+        let (mut entries, mut things, mut bytes) = (Vec::new(), 0, 0_u64);
+        while things < PORTION_THINGS
+            && entries.len() < PORTION_ENTRIES
             && bytes < PORTION_BYTES as u64
             && let Some(entry) = listing.next()
         {
             if let Listed::Found(found) = &entry {
-                bytes = bytes.saturating_add(size(found));
+                (things, bytes) = (things + 1, bytes.saturating_add(size(found)));
             }
             entries.push(entry);
         }
@@ -62,14 +51,10 @@ pub fn feed<T: Send + 'static>(
 
 fn portion<T: Send + 'static>(
     entries: Vec<Listed<T>>,
-    open: impl Fn(T) -> Result<Opened, Failure> + Send + 'static,
+    open: impl Fn(T) -> Result<Vec<Item>, Failure> + Send + 'static,
 ) -> Portion {
-    Box::new(entries.into_iter().flat_map(move |entry| {
-        let Opened { kept, item } = match entry {
-            Listed::Found(found) => open(found).unwrap_or_else(|failure| Item::Failed(failure).into()),
-            Listed::Skipped => Item::Skipped.into(),
-            Listed::Failed(failure) => Item::Failed(failure).into(),
-        };
-        kept.map(|(record, place)| Item::Record(record, place)).into_iter().chain([item])
+    Box::new(entries.into_iter().flat_map(move |entry| match entry {
+        Listed::Found(found) => open(found).unwrap_or_else(|failure| vec![Item::Failed(failure)]),
+        Listed::Ready(item) => vec![item],
     }))
 }

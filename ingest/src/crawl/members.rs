@@ -10,11 +10,15 @@ use super::compound::Compound;
 use super::listed::{Listed, failure};
 use super::names::DistinctIds;
 use super::share::Share;
+use crate::Item;
+use crate::delta::{Mark, Roll, Row, Witness};
 use crate::filter::{INTO_COMPOUND, relative};
 
 /// A member that is still packed.
 pub struct FoundMember {
     pub id: String,
+    /// What the filters see, where key attributes make that another than the ID.
+    pub trail: Option<String>,
     pub member: Member,
     pub content: Attachment,
     pub size: u64,
@@ -23,12 +27,15 @@ pub struct FoundMember {
     pub is_within_share: bool,
     /// What a streamed member may unpack to.
     pub share: Option<u64>,
+    /// What the delta state has of it.
+    pub row: Option<Row>,
 }
 
 pub struct MemberListing {
     pub compound: Arc<Compound>,
     pub share: Share,
-    /// `None` once a refusal has ended the listing.
+    pub roll: Option<(Roll, Arc<Witness>)>,
+    /// `None` once the listing has ended early.
     members: Option<Members>,
     ids: DistinctIds,
 }
@@ -36,7 +43,7 @@ pub struct MemberListing {
 impl MemberListing {
     pub fn open(compound: &Arc<Compound>, share: Share) -> pipelet_api::Result<Self> {
         let members = Some(compound.handler.instance.open(&compound.name, &compound.content)?);
-        Ok(Self { compound: Arc::clone(compound), share, members, ids: DistinctIds::default() })
+        Ok(Self { compound: Arc::clone(compound), share, roll: None, members, ids: DistinctIds::default() })
     }
 
     /// `None` for a folder, or on a refusal.
@@ -49,16 +56,26 @@ impl MemberListing {
             return None;
         }
         let path = relative(member.path());
-        let id = [&self.compound.id, INTO_COMPOUND, path].concat();
-        let is_rejected = self.rejects(&id, id.len() - path.len());
-        let is_wanted = self.compound.crawler.selection.filter.includes(&id);
+        let (compound, filter) = (&self.compound, &self.compound.handler.rules.filter);
+        let trail = [&compound.trail, INTO_COMPOUND, path].concat();
+        let is_rejected = self.rejects(&trail, trail.len() - path.len());
+        let is_wanted = compound.crawler.selection.filter.includes(&trail) && filter.globs.includes(path);
+        let (id, trail) = match compound.handler.rules.key(&member) {
+            None if compound.trail == compound.id => (trail, None),
+            key => ([&compound.id, INTO_COMPOUND, key.as_deref().unwrap_or(path)].concat(), Some(trail)),
+        };
         // Even a rejected member takes its ID, so that no ID depends on the filter.
         let id = self.ids.claim(id);
+        let row = self.roll.as_mut().map(|(roll, _)| Row {
+            entry: roll.strike(&id).unwrap_or_default(),
+            holder: Arc::clone(&roll.holder),
+            id: id.clone(),
+        });
         let (content, is_streamed) = match member.content() {
             MemberContent::Readable(content) if !is_rejected => (Ok(content.clone()), false),
             MemberContent::Streamed(content) if !is_rejected => (self.share.keep(content), true),
             MemberContent::Unreadable(cause) if !is_rejected => (Err(cause.clone().into()), false),
-            _ => return Some(Listed::Skipped),
+            _ => return Some(Listed::Ready(Item::Skipped)),
         };
         let sized = content.and_then(|it| Ok((it.size().map_or_else(|| self.measure(&it), Ok)?, it)));
         let (size, content) = match sized {
@@ -68,13 +85,28 @@ impl MemberListing {
         let is_within_share = is_streamed || self.share.take(size);
         let may_hold_more = is_streamed && self.compound.crawler.is_named_as_compound(path);
         let share = is_streamed.then(|| if may_hold_more { self.share.grant(size) } else { 0 });
-        Some(Listed::Found(FoundMember { id, member, content, size, is_wanted, is_within_share, share }))
+        Some(Listed::Found(FoundMember {
+            id,
+            trail,
+            member,
+            content,
+            size,
+            is_wanted,
+            is_within_share,
+            share,
+            row,
+        }))
     }
 
     /// A compound has no folders to prune, so each member answers for those in its path.
-    fn rejects(&self, id: &str, path_start: usize) -> bool {
-        let folder_ends = id[path_start..].match_indices('/').map(|(end, _)| path_start + end);
-        folder_ends.chain([id.len()]).any(|end| self.compound.crawler.selection.rejects(&id[..end]))
+    fn rejects(&self, trail: &str, path_start: usize) -> bool {
+        let (selection, own) = (&self.compound.crawler.selection, &self.compound.handler.rules.filter);
+        let folder_ends = trail[path_start..].match_indices('/').map(|(end, _)| path_start + end);
+        folder_ends.chain([trail.len()]).any(|end| {
+            (own.is_flat && end < trail.len())
+                || selection.rejects(&trail[..end])
+                || own.globs.excludes(&trail[path_start..end])
+        })
     }
 
     fn unreadable(
@@ -85,10 +117,15 @@ impl MemberListing {
         cause: impl Display,
     ) -> Listed<FoundMember> {
         if is_wanted || self.compound.crawler.is_named_as_compound(path) {
-            Listed::Failed(failure(id, cause))
+            Listed::Ready(Item::Failed(failure(id, cause)))
         } else {
-            Listed::Skipped
+            Listed::Ready(Item::Skipped)
         }
+    }
+
+    fn give_up(&mut self, cause: impl Display) -> Listed<FoundMember> {
+        self.members = None;
+        Listed::Ready(Item::Failed(failure(&self.compound.id, cause)))
     }
 
     /// For a format that declares no sizes. It stops as soon as the limit is sure to be passed.
@@ -103,14 +140,16 @@ impl Iterator for MemberListing {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let listed = match self.members.as_mut()?.next()? {
-                Ok(member) => self.list(member),
-                Err(cause) => Some(Listed::Failed(failure(&self.compound.id, cause))),
+            let listed = match self.members.as_mut()?.next() {
+                Some(Ok(member)) => self.list(member),
+                Some(Err(cause)) => return Some(self.give_up(cause)),
+                None => {
+                    let (roll, witness) = self.roll.take()?;
+                    return roll.into_gone(|| witness).map(Mark::gone).map(Listed::Ready);
+                }
             };
             if let Some(refusal) = self.share.refusal.take() {
-                self.members = None;
-                let cause = format_args!("the rest of it is not read: {refusal}");
-                return Some(Listed::Failed(failure(&self.compound.id, cause)));
+                return Some(self.give_up(format_args!("the rest of it is not read: {refusal}")));
             }
             if listed.is_some() {
                 return listed;

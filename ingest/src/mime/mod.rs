@@ -33,6 +33,13 @@ pub(crate) struct Examined {
     pub seekable: Option<RandomAccess>,
 }
 
+impl Examined {
+    /// Whoever states a type may know better.
+    pub fn is_vague(&self) -> bool {
+        matches!(self.mime_type, None | Some(text::PLAIN))
+    }
+}
+
 pub(crate) fn examine(name: &str, content: &Attachment) -> io::Result<Examined> {
     let mut head = Vec::with_capacity(HEAD_BYTES);
     content.reader()?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;

@@ -29,8 +29,7 @@ pub fn read_record_files(
                     only(Item::Failed(Failure { place, cause: RecordError::Io(cause).to_string() }))
                 }
             },
-            Listed::Skipped => only(Item::Skipped),
-            Listed::Failed(failure) => only(Item::Failed(failure)),
+            Listed::Ready(item) => only(item),
         })))
     });
     Ok(Box::new(feeds.collect::<Result<Vec<_>, _>>()?.into_iter().flatten()))

@@ -70,8 +70,8 @@ impl Folder {
     }
 }
 
-fn handler<H: CompoundHandler>(is_document: bool) -> Arc<Handler> {
-    Arc::new(Handler { instance: testing::handler::<H>("{}").unwrap(), is_document })
+fn handler<H: CompoundHandler>(is_document: bool) -> Handler {
+    Handler { is_document, ..Handler::new(testing::handler::<H>("{}").unwrap()) }
 }
 
 fn start(crawl: Crawl) -> Feed {
@@ -99,7 +99,7 @@ fn describe(item: &Item) -> String {
         Item::Record(record, _) => record.id().unwrap().into(),
         Item::Skipped => "skipped".into(),
         Item::Failed(failure) => format!("failed {}", failure.place),
-        Item::Nested(_) => "nested".into(),
+        Item::Nested(_) | Item::Unchanged | Item::Mark(_) => unreachable!(),
     }
 }
 

@@ -4,15 +4,18 @@
 
 use abi_stable::sabi_trait;
 use abi_stable::sabi_types::RMut;
-use abi_stable::std_types::{RDuration, ROption, RResult, RSliceMut, RStr, RString};
+use abi_stable::std_types::{RDuration, ROption, RResult, RSliceMut, RStr, RString, RVec};
 
-use crate::{Attachment, Bytes, Error, Level, Member, Members, RandomAccess, Reader, Record, Text};
+use crate::{
+    Attachment, Bytes, Error, Level, Map, Member, Members, RandomAccess, Reader, Record, Split, Text,
+};
 
 /// The host's account of one pipelet call.
 #[sabi_trait]
 pub trait RawOutcomes {
     fn discard(&mut self, index: usize);
     fn emit(&mut self, index: usize, record: Record);
+    fn emit_failure(&mut self, index: usize, record: Record, error: Error);
     fn fail(&mut self, index: usize, error: Error);
     #[sabi(last_prefix_field)]
     fn time_left(&self) -> RDuration;
@@ -57,6 +60,7 @@ pub trait RawServices: Send + Sync {
         name: RStr<'_>,
         content: &Attachment,
     ) -> RResult<ROption<Members>, Error>;
+    fn split(&self, record: &Record, options: &Map) -> RResult<ROption<RVec<Split>>, Error>;
     #[sabi(last_prefix_field)]
     fn spool(&self, stream: Borrowed_TO<'_, RMut<'_, ()>>) -> RResult<RandomAccess, Error>;
 }

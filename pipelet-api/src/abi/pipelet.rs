@@ -18,6 +18,8 @@ pub trait Outcomes {
     fn discard(&mut self, index: usize);
     /// A new record, to follow the one at `index`.
     fn emit(&mut self, index: usize, record: Record);
+    /// The same, for a new record that has failed already.
+    fn emit_failure(&mut self, index: usize, record: Record, error: Error);
     fn fail(&mut self, index: usize, error: Error);
     fn time_left(&self) -> Duration;
 }
@@ -31,6 +33,10 @@ impl<O: Outcomes> RawOutcomes for HostSide<'_, O> {
 
     fn emit(&mut self, index: usize, record: Record) {
         self.0.emit(index, record);
+    }
+
+    fn emit_failure(&mut self, index: usize, record: Record, error: Error) {
+        self.0.emit_failure(index, record, error);
     }
 
     fn fail(&mut self, index: usize, error: Error) {

@@ -75,6 +75,14 @@ impl Attachment {
         }
     }
 
+    /// Its bytes, if they are in memory already.
+    pub fn in_memory(&self) -> Option<&Bytes> {
+        match &self.0 {
+            Storage::Memory(bytes) => Some(bytes),
+            Storage::Lazy(_) => None,
+        }
+    }
+
     /// All the bytes, in memory. Prefer [`reader`](Self::reader) where a stream will do.
     pub fn bytes(&self) -> io::Result<Bytes> {
         match &self.0 {

@@ -27,10 +27,11 @@ pub fn unpack(server: &Server, body: Vec<u8>) -> Result<TempDir, Refusal> {
             "the zip cannot be unpacked: {cause} (curl must send it with --data-binary)"
         ))
     };
-    let handler = server.environment.handlers.get(ZIP).ok_or_else(|| unreadable(&"no bundle opens zips"))?;
+    let handler =
+        server.environment.splitter.jobs.other.get(ZIP).ok_or_else(|| unreadable(&"no bundle opens zips"))?;
     let (folder, mut room) = (TempDir::new().map_err(Refusal::internal)?, server.limits.message_size as u64);
     for (count, member) in
-        handler.open("deployment.zip", &body.into()).map_err(|it| unreadable(&it))?.enumerate()
+        handler.instance.open("deployment.zip", &body.into()).map_err(|it| unreadable(&it))?.enumerate()
     {
         let member = member.map_err(|cause| unreadable(&cause))?;
         let name = member.path().replace('\\', "/");

@@ -9,6 +9,7 @@ use millrace_engine::{Deployed, Parcel, Served};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::expansion;
 use super::records::{self, Posted};
 use crate::serve::Server;
 use crate::serve::body::{Received, check_is_utf8};
@@ -122,6 +123,9 @@ pub async fn process(
     let heading = served.pipeline_heading().cloned().ok_or_else(|| Refusal::internal("it is no pipeline"))?;
     let key = idempotency_key(request.headers())?;
     let mut posted = Posted::read(&server, request).await?;
+    if posted.asks_to_expand() {
+        return expansion::process(server, served, heading, posted, key).await.map_err(records::as_smila);
+    }
     let (size, (form, attachments), _memory) =
         (posted.size(), posted.wishes(), posted.received.take_memory());
     let own_key = key.clone();

@@ -14,6 +14,7 @@ use crate::serve::{Server, multipart};
 use crate::soap::parameter;
 
 const ALL: (&str, &str) = ("all", "true");
+const EXPAND: (&str, &str) = ("expand", "true");
 const WITH_ATTACHMENTS: (&str, &str) = ("withAttachments", "true");
 
 /// How the resulting records are answered.
@@ -71,6 +72,10 @@ impl Posted {
         (if has_option(query, ALL) { Form::List } else { Form::First }, wanted_attachments(query))
     }
 
+    pub fn asks_to_expand(&self) -> bool {
+        has_option(self.query.as_deref(), EXPAND)
+    }
+
     /// Without a body, the query is the record. One without an ID gets one that begins with `owner`, and
     /// that is the same for the same idempotency key.
     pub fn take_record(&mut self, owner: &str, key: Option<&str>) -> Result<Record, Refusal> {
@@ -109,7 +114,7 @@ pub fn wanted_attachments(query: Option<&str>) -> Attachments {
 fn from_query(query: &str) -> Record {
     let mut record = Record::new();
     for (key, text) in form_urlencoded::parse(query.as_bytes()) {
-        if ![ALL, WITH_ATTACHMENTS].contains(&(&key, &text)) {
+        if ![ALL, EXPAND, WITH_ATTACHMENTS].contains(&(&key, &text)) {
             let text = Text::from(&*text);
             let typed = json::parse(&text, 1).ok().filter(|typed| {
                 matches!(typed, Value::Long(_) | Value::Decimal(_) | Value::Boolean(_))
@@ -158,7 +163,7 @@ pub fn respond(Reply { parcel, failures, .. }: Reply, form: Form, attachments: A
     Ok(routes::json(body))
 }
 
-fn write_list(
+pub fn write_list(
     records: &[Record],
     failures: &[RecordFailure],
     attachments: Attachments,
