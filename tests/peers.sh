@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The tests against other people's programs. They need Python 3, openssl and xsltproc; zeep is installed here.
+# The tests against other people's programs. They need Python 3, openssl, xsltproc, 7-Zip and zip; zeep is installed here.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

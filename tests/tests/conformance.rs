@@ -125,7 +125,7 @@ fn mime_type_identify_pipeline() {
 /// The ID and hash of each document that `entry` holds, or of the entry itself.
 fn expected_documents(id: &str, entry: &Value) -> Vec<(String, String)> {
     let own = (id.into(), entry["sha256"].as_str().unwrap().into());
-    let is_opened = entry["format"] != "chm" && entry["document"] != true;
+    let is_opened = entry["document"] != true;
     let Some(members) = entry["members"].as_array().filter(|_| is_opened) else { return vec![own] };
     let wanted = members.iter().filter(|member| member["os_metadata"] != true);
     let inside = wanted.flat_map(|member| {
@@ -141,8 +141,16 @@ fn archives_and_mail_give_their_members_and_other_files_pass_whole() {
     let folder = Folder::new();
     folder.write("echo.bpel", bpel::pipeline("Echo", ""));
     for (name, entry) in expected.as_object().unwrap() {
+        let charset = entry["name_charset"]
+            .as_str()
+            .map(|it| format!("<Parameter name='nameCharset'>{it}</Parameter>"));
+        let configuration =
+            format!("<CompoundConfiguration>{}</CompoundConfiguration>", charset.unwrap_or_default());
+        let (file, help_files) =
+            (suite(&format!("archives/{name}")), support::example("archives/help-files.xml"));
+        let options = ["--config", ".", "--compounds", &help_files, "--with-attachments"];
         let outcome =
-            folder.millrace(&["run", "echo.bpel", &suite(&format!("archives/{name}")), "--with-attachments"]);
+            folder.write("c.xml", configuration).millrace(&[&["run", "Echo", &file], &options[..]].concat());
         outcome.status(i32::from(entry["encrypted"].is_array()));
         let (ids, hashes): (Vec<_>, Vec<_>) = expected_documents(name, entry).into_iter().unzip();
         let hash = |attachments: &Value| {
@@ -151,10 +159,8 @@ fn archives_and_mail_give_their_members_and_other_files_pass_whole() {
             format!("{:x}", Sha256::digest(content.unwrap()))
         };
         assert_eq!(outcome.column("_attachments").iter().map(hash).collect::<Vec<_>>(), hashes, "{name}");
-        let has_repeats = ids.iter().enumerate().any(|(index, id)| ids[..index].contains(id));
-        if entry["name_charset"].is_null() && !has_repeats {
-            assert_eq!(outcome.column("_recordid"), ids, "{name}");
-        }
+        let unnumbered = |id: &Value| id.as_str().unwrap().trim_end_matches("#2").to_owned();
+        assert_eq!(outcome.column("_recordid").iter().map(unnumbered).collect::<Vec<_>>(), ids, "{name}");
     }
 }
 

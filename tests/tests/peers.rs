@@ -1,4 +1,4 @@
-//! Other people's programs against the real binary: zeep as a SOAP client, and Python's TLS as a partner.
+//! Other people's programs against the real binary: zeep as a SOAP client, Python's TLS as a partner, and packers.
 //! `tests/peers.sh` installs them. `MILLRACE_PYTHON` names an interpreter that has zeep.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
@@ -46,4 +46,27 @@ fn an_https_partner_is_called_just_if_its_certificate_is_trusted() {
     partner.wait().unwrap();
     untrusted.status(1).says("activityFailure").says("certificate");
     trusted.gave(&[r#"{"text":"in private"}"#]);
+}
+
+/// Info-ZIP checks the traditional cipher by the time, and 7-Zip by the checksum.
+#[test]
+fn archives_that_other_tools_have_encrypted_are_read() {
+    let (folder, text) = (Folder::new(), "secret ".repeat(500));
+    folder.write("x.txt", &text).write("empty.txt", "").write("in/.DS_Store", "");
+    folder.write(
+        "c.xml",
+        "<CompoundConfiguration><Parameter name='password'>pw</Parameter></CompoundConfiguration>",
+    );
+    let packers = [
+        "zip -P pw in/1.zip",
+        "7zz a -ppw in/2.zip",
+        "7zz a -ppw -mem=AES128 -mm=BZip2 in/3.zip",
+        "7zz a -ppw -mem=AES256 in/4.zip",
+        "7zz a -ppw -mhe in/5.7z",
+    ];
+    for packer in packers {
+        Outcome::of(folder.program("sh").args(["-c", &format!("{packer} empty.txt x.txt")]), b"").status(0);
+    }
+    let outcome = folder.millrace(&["run", &example("extract.bpel"), "in", "--compounds", "c.xml"]);
+    assert_eq!(outcome.status(0).column("Text"), ["", &text].repeat(packers.len()));
 }

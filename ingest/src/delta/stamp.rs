@@ -71,3 +71,15 @@ fn times(metadata: &Metadata) -> [i128; 2] {
 fn nanoseconds(time: SystemTime) -> i128 {
     jiff::Timestamp::try_from(time).map_or(0, jiff::Timestamp::as_nanosecond)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Other values would make every stored member look changed.
+    #[test]
+    fn the_recipes_are_those_of_format_1() {
+        let (content, facts) = (of_content(&"text".into()).ok(), of_values([7.into(), "a".into()]));
+        assert_eq!(content.map(|content| of_both(content, facts).get()), Some(5_050_672_403_501_976_570));
+    }
+}

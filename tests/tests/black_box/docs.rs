@@ -97,6 +97,15 @@ fn the_settings_in_the_docs_are_accepted() {
     folder.millrace(&["check", "examples"]).status(0).says("0 warnings");
 }
 
+#[test]
+fn the_compound_configurations_in_the_docs_are_accepted() {
+    let (page, folder) =
+        (fs::read_to_string(repository().join("docs/compounds.md")).unwrap(), with_examples());
+    let check =
+        |sample| folder.write("c.xml", sample).millrace(&["check", "c.xml"]).status(0).stderr.lines().count();
+    assert_eq!(blocks(&page, "xml").map(check).collect::<Vec<_>>(), [1; 4]);
+}
+
 /// The crate in the plugin guide builds outside the workspace, loads and runs.
 #[test]
 fn the_plugin_guide_gives_a_working_bundle() {

@@ -167,13 +167,3 @@ fn options_that_make_no_sense_together_are_refused() {
     run(&folder, &["--delta=none", "--watch"]).status(2).says("needs a state");
     folder.millrace(&["run", "p.bpel", "in", "--on-delete", "p.bpel"]).status(2).says("--delta");
 }
-
-#[test]
-fn a_state_of_another_format_is_refused_and_left_alone() {
-    let folder = known_tree();
-    let state = || rusqlite::Connection::open(folder.path("millrace-data/delta/state.sqlite")).unwrap();
-    state().pragma_update(None, "user_version", 2).unwrap();
-    run(&folder, &[]).status(2).says("is of a newer Millrace");
-    state().pragma_update(None, "user_version", 1).unwrap();
-    assert_eq!(changes(&folder, &[]), NOTHING);
-}

@@ -3,6 +3,7 @@
 mod changes;
 mod crashes;
 mod deletes;
+mod format;
 mod model;
 mod reach;
 mod watch;
