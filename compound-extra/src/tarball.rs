@@ -15,6 +15,8 @@ use crate::sparse::Filled;
 pub const BLOCK_BYTES: u64 = 512;
 /// For the long names and attributes of one entry, or the padding at the end.
 const HEADER_BYTES: u64 = 16 << 20;
+/// The closing blocks, and the largest records in use.
+const MOST_PADDING: u64 = 2 * BLOCK_BYTES + (1 << 20);
 
 /// The compound handler for tar.
 #[derive(Clone, Copy)]
@@ -70,7 +72,8 @@ impl TarHandler {
             let header_bytes = HEADER_BYTES - meter.left();
             let Some(mut entry) = entry else {
                 // Only its closing block tells a whole archive from one that was cut between two members.
-                let is_closed = header_bytes >= BLOCK_BYTES;
+                // More zeros than padding needs are room that a copy has reserved, and not yet filled.
+                let is_closed = (BLOCK_BYTES..=MOST_PADDING).contains(&header_bytes);
                 return if is_closed { Ok(()) } else { Err(Flaw::damaged("its end is missing").into()) };
             };
             meter.allow(u64::MAX);

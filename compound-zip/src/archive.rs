@@ -57,6 +57,13 @@ impl Archive {
         bytes_at(self.0.get_ref(), 0) == Some(*b"PK\x03\x04")
     }
 
+    /// Its offsets count from a later place than the start of the file.
+    pub fn is_shifted(&self) -> bool {
+        const STATED_OFFSET: u64 = 16;
+        let stated = bytes_at(self.0.get_ref(), self.0.eocd_offset() + STATED_OFFSET).map(u32::from_le_bytes);
+        stated.is_some_and(|stated| stated != u32::MAX && u64::from(stated) != self.0.directory_offset())
+    }
+
     pub fn has_trailing_bytes(&self) -> bool {
         self.0.end_offset() < self.0.get_ref().0.size()
     }

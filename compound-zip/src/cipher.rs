@@ -30,7 +30,7 @@ pub struct Encryption {
 
 #[derive(Clone, Copy)]
 enum Scheme {
-    /// The last byte of its header is one of these.
+    /// The last byte of its header is the high byte of the checksum or, from a tool that streams, of the DOS time.
     Traditional {
         checks: [u8; 2],
     },

@@ -31,7 +31,8 @@ impl Layout {
             (first, reached) = (first.min(extent.start), extent.end);
         }
         // The last directory in an archive that was cut short may be that of a zip inside it.
-        if first > 0 && archive.has_trailing_bytes() && archive.starts_with_member() {
+        if first > 0 && (archive.has_trailing_bytes() || archive.is_shifted()) && archive.starts_with_member()
+        {
             return Err(ArchiveError::NoDirectory);
         }
         Ok(Self { directory_offset: archive.directory_offset(), claimed: (!in_order).then(BTreeMap::new) })

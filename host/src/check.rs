@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use millrace_engine::{Configuration, Deployer, Diagnostic};
 use millrace_ingest::CompoundConfiguration;
@@ -34,11 +34,12 @@ pub fn check(options: &CheckOptions, registry: &Registry) -> Result<Verdict, Hos
     }
     for path in &options.paths {
         let folder = if path.is_dir() { Some(path) } else { options.config.as_ref() };
-        let compound_file = Some(path.as_path()).filter(|path| CompoundConfiguration::is_in(path));
+        let compound_file = Some(path.clone()).filter(|path| CompoundConfiguration::is_in(path));
         let settings = Settings::in_folder(folder.map(AsRef::as_ref)).map(drop);
-        for error in [settings, check_compounds(folder.map(AsRef::as_ref), compound_file, registry)]
-            .into_iter()
-            .filter_map(Result::err)
+        for error in
+            [settings, check_compounds(folder.map(AsRef::as_ref), compound_file.as_slice(), registry)]
+                .into_iter()
+                .filter_map(Result::err)
         {
             messages::lines(format_args!("error: {error}\n"));
             findings.errors += 1;
@@ -73,8 +74,8 @@ pub fn check(options: &CheckOptions, registry: &Registry) -> Result<Verdict, Hos
     Ok(if errors == 0 { Verdict::AllWell } else { Verdict::SomethingFailed })
 }
 
-fn check_compounds(folder: Option<&Path>, file: Option<&Path>, registry: &Registry) -> Result<(), HostError> {
-    let compounds = Compounds::read(folder, file)?;
+fn check_compounds(folder: Option<&Path>, files: &[PathBuf], registry: &Registry) -> Result<(), HostError> {
+    let compounds = Compounds::read(folder, files)?;
     if !compounds.is_empty() {
         Environment::new(registry, Setup { compounds, ..Setup::default() })?;
     }

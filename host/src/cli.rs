@@ -81,7 +81,7 @@ pub struct ServeOptions {
 
     /// A compound configuration, on top of any in the --config folder
     #[arg(long, value_name = "FILE")]
-    pub compounds: Option<PathBuf>,
+    pub compounds: Vec<PathBuf>,
 
     /// The address and port to listen on; any but loopback needs a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
@@ -169,7 +169,7 @@ pub struct InputOptions {
 
     /// A compound configuration, on top of any in the --config folder; with --records, it opens their archives
     #[arg(long, value_name = "FILE")]
-    pub compounds: Option<PathBuf>,
+    pub compounds: Vec<PathBuf>,
 
     /// Also emit a record for each archive itself
     #[arg(long)]

@@ -18,7 +18,7 @@ use crate::{HostError, messages};
 #[derive(Default)]
 pub struct Compounds {
     configuration: CompoundConfiguration,
-    jobs_in_file: Vec<String>,
+    given_jobs: Vec<String>,
     /// The job of whatever has no job of its own.
     main_job: Option<String>,
 }
@@ -33,32 +33,35 @@ struct Choice<'a> {
 }
 
 impl Compounds {
-    /// The file lies on top of what the folder has.
-    pub fn read(folder: Option<&Path>, file: Option<&Path>) -> Result<Self, HostError> {
+    /// The files lie on top of what the folder has.
+    pub fn read(folder: Option<&Path>, files: &[PathBuf]) -> Result<Self, HostError> {
         let found = folder.filter(|folder| folder.is_dir()).map(CompoundConfiguration::in_folder);
         let mut configuration = found.transpose()?.unwrap_or_default();
-        let given = file.map(CompoundConfiguration::in_file).transpose()?.unwrap_or_default();
-        let jobs_in_file = given.jobs().into_iter().map(Into::into).collect();
+        let mut given = CompoundConfiguration::default();
+        for file in files {
+            given.extend(CompoundConfiguration::in_file(file)?);
+        }
+        let given_jobs = given.jobs().into_iter().map(Into::into).collect();
         configuration.extend(given);
-        Ok(Self { configuration, jobs_in_file, main_job: None })
+        Ok(Self { configuration, given_jobs, main_job: None })
     }
 
     pub fn is_empty(&self) -> bool {
         self.configuration.is_empty()
     }
 
-    /// A run without a source is of the file's job, if that has only one.
+    /// A run without a source is of the job that the files name, if they name only one.
     pub fn for_source(mut self, source: Option<&str>) -> Self {
-        self.main_job = match (source, &self.jobs_in_file[..]) {
+        self.main_job = match (source, &self.given_jobs[..]) {
             (None, [job]) => Some(job.clone()),
             _ => source.map(Into::into),
         };
-        if !self.jobs_in_file.is_empty()
-            && !self.main_job.as_ref().is_some_and(|job| self.jobs_in_file.contains(job))
+        if !self.given_jobs.is_empty()
+            && !self.main_job.as_ref().is_some_and(|job| self.given_jobs.contains(job))
         {
             messages::warning(format_args!(
                 "what --compounds says of an IndexJob applies only to that source; give --source {}",
-                self.jobs_in_file.join(" or ")
+                self.given_jobs.join(" or ")
             ));
         }
         self

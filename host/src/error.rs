@@ -39,7 +39,7 @@ pub enum HostError {
     )]
     NoToken(SocketAddr),
     #[error("the signal to stop cannot be received: {0}")]
-    Signal(ctrlc::Error),
+    Signal(io::Error),
     #[error("no input was given; name files or folders, or read records from stdin with --records")]
     NoInput,
     #[error("stdin can hold only records; add --records")]
@@ -54,6 +54,8 @@ pub enum HostError {
     Compounds(#[from] ConfigurationError),
     #[error(transparent)]
     State(#[from] StateError),
+    #[error("there is no input {word}; for the strategy, write --delta={word}", word = .0.display())]
+    StrategyAsInput(PathBuf),
     #[error("--watch needs a state; choose another strategy than `disabled`")]
     WatchWithoutState,
     #[error("{0}; what it had taken is done again in the next run")]

@@ -12,6 +12,7 @@ mod run;
 mod serve;
 mod services;
 mod settings;
+mod signals;
 mod soap;
 
 use std::process::ExitCode;

@@ -20,7 +20,7 @@ pub use configuration::{
     Pin, Usage,
 };
 pub use crawl::{
-    CompoundLimits, Crawl, CrawlError, FoundFile, Listed, Selection, SplitError, Splitter, files,
+    CompoundLimits, Crawl, CrawlError, FoundFile, Listed, Selection, SplitError, Splitter, files, real_path,
 };
 pub use feed::{Failure, Feed, Item, PORTION_BYTES, Place, Portion};
 pub use filter::{Filter, FilterError};

@@ -9,15 +9,25 @@ use crate::{Feed, Item, PORTION_BYTES, Portion};
 
 /// What an item or a value takes in memory, beside its text.
 const OVERHEAD: u64 = 64;
+const MOST_COUNTED: usize = 1024;
 
 /// The same items with every compound opened, in portions that each hold a multiple of `size`
 /// records, but for the last. Opening then happens on one thread at a time.
 pub fn in_multiples_of(size: NonZeroUsize, feed: Feed) -> Feed {
     let mut items = flatten(feed);
+    let (mut group, mut records, mut bytes) = (Vec::new(), 0, 0_u64);
     Box::new(iter::from_fn(move || {
-        let (mut group, mut records, mut bytes) = (Vec::new(), 0, 0_u64);
+        // What is only counted has no place in the order, and need not wait for a group to fill.
+        let mut counted = Vec::new();
         while bytes < PORTION_BYTES as u64 || records % size != 0 {
             let Some(item) = items.next() else { break };
+            if matches!(item, Item::Skipped | Item::Unchanged) {
+                counted.push(item);
+                if counted.len() == MOST_COUNTED {
+                    return Some(Box::new(counted.into_iter()) as Portion);
+                }
+                continue;
+            }
             bytes = bytes.saturating_add(OVERHEAD);
             if let Item::Record(record, _) = &item {
                 records += 1;
@@ -25,7 +35,9 @@ pub fn in_multiples_of(size: NonZeroUsize, feed: Feed) -> Feed {
             }
             group.push(item);
         }
-        (!group.is_empty()).then(|| Box::new(group.into_iter()) as Portion)
+        (records, bytes) = (0, 0);
+        counted.append(&mut group);
+        (!counted.is_empty()).then(|| Box::new(counted.into_iter()) as Portion)
     }))
 }
 

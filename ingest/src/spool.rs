@@ -48,13 +48,24 @@ pub struct Spool {
     size: u64,
 }
 
+impl Default for Spool {
+    fn default() -> Self {
+        Self::in_folder(&tempfile::env::temp_dir())
+    }
+}
+
 impl Spool {
-    pub fn in_folder(folder: &Path) -> Self {
+    fn in_folder(folder: &Path) -> Self {
         Self { folder: folder.into(), memory: Vec::new(), file: None, size: 0 }
     }
 
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Whether to push these is to write to the disk.
+    pub fn spills_with(&self, bytes: &[u8]) -> bool {
+        self.size + bytes.len() as u64 > MEMORY_BYTES
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> io::Result<()> {

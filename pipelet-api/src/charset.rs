@@ -25,13 +25,18 @@ impl FromStr for Charset {
     type Err = UnknownCharset;
 
     fn from_str(label: &str) -> Result<Self, UnknownCharset> {
-        let dos = || {
-            let label = label.trim().to_ascii_lowercase();
-            let number = label.strip_prefix("cp").or_else(|| label.strip_prefix("ibm"))?;
-            DECODING_TABLE_CP_MAP.get(&number.parse().ok()?).map(Table::Dos)
+        let name = label.trim().to_ascii_lowercase();
+        let page: Option<u16> =
+            name.strip_prefix("cp").or_else(|| name.strip_prefix("ibm")).and_then(|it| it.parse().ok());
+        let web = match page {
+            Some(932) => Some(encoding_rs::SHIFT_JIS),
+            Some(936) => Some(encoding_rs::GBK),
+            Some(949) => Some(encoding_rs::EUC_KR),
+            Some(950) => Some(encoding_rs::BIG5),
+            _ => Encoding::for_label(name.as_bytes()).filter(|encoding| encoding.is_ascii_compatible()),
         };
-        let web = Encoding::for_label_no_replacement(label.as_bytes()).map(Table::Web);
-        web.or_else(dos).map(Self).ok_or_else(|| UnknownCharset(label.to_owned()))
+        let dos = || DECODING_TABLE_CP_MAP.get(&page?).map(Table::Dos);
+        web.map(Table::Web).or_else(dos).map(Self).ok_or_else(|| UnknownCharset(label.to_owned()))
     }
 }
 

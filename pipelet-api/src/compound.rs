@@ -11,6 +11,7 @@ use crate::{Attachment, Error, Host, Map, Result, Text, Value};
 
 const MODIFIED: &str = "modified";
 const CHECKSUM: &str = "checksum";
+const MISSING_END: &str = "missingEnd";
 const OVERHEAD: &str = "overhead";
 
 /// Opens one kind of container. Its manifest lists the `mimeTypes` that it takes.
@@ -68,6 +69,18 @@ impl Member {
     /// `path` has `/` between its folders.
     pub fn new(path: impl Into<Text>, content: MemberContent) -> Self {
         Self { path: path.into(), content, facts: Map::new(), attributes: Map::new() }
+    }
+
+    /// It is no file, and says that the compound may be cut short, where that is too common to be an error.
+    /// The host then deletes no member for being absent.
+    pub fn missing_end() -> Self {
+        let mut member = Self::new("/", MemberContent::Skipped);
+        member.facts.set(MISSING_END, true);
+        member
+    }
+
+    pub fn is_missing_end(&self) -> bool {
+        self.facts.contains(MISSING_END)
     }
 
     /// Sets the time of the last change, in milliseconds since 1970 UTC.

@@ -76,7 +76,9 @@ fn attachments(mail: Part) -> Vec<Member> {
         Member::new(name(&part).unwrap_or_else(|| made_up_name(&part, number)), content)
             .with_modified(modified)
     };
-    mail.leaves().into_iter().filter(|part| !is_body(part)).zip(1..).map(member).collect()
+    let leaves = mail.leaves();
+    let end = leaves.iter().any(|part| part.is_open).then(Member::missing_end);
+    leaves.into_iter().filter(|part| !is_body(part)).zip(1..).map(member).chain(end).collect()
 }
 
 fn name(part: &Part) -> Option<String> {

@@ -33,7 +33,8 @@ fn outline(members: Result<Members>) -> Vec<String> {
         Ok((path, Err(cause))) => format!("{path}!{cause}"),
         Err(cause) => format!("!{cause}"),
     };
-    members.map_or_else(|cause| vec![line(Err(cause))], |members| members.map(line).collect())
+    let is_file = |member: &Result<Member>| !member.as_ref().is_ok_and(Member::is_missing_end);
+    members.map_or_else(|cause| vec![line(Err(cause))], |members| members.filter(is_file).map(line).collect())
 }
 
 #[track_caller]

@@ -10,8 +10,8 @@ use crate::HostError;
 
 /// About as much work as a crash may cost.
 pub(super) const INTERVAL: Duration = Duration::from_millis(250);
-/// Where a flush is slow, the run works this many times as long before the next.
-const WORK_PER_FLUSH: u32 = 10;
+/// Where a commit is slow, the run works this many times as long before the next.
+const WORK_PER_COMMIT: u32 = 10;
 const MOST_UNCOMMITTED: usize = 50_000;
 
 pub(super) struct Commits<'a> {
@@ -50,9 +50,8 @@ impl<'a> Commits<'a> {
             }
             results.sync()?;
         }
-        let pause = INTERVAL.max(start.elapsed() * WORK_PER_FLUSH);
         self.state.commit(&mut self.tally)?;
-        self.due = Instant::now() + pause;
+        self.due = Instant::now() + INTERVAL.max(start.elapsed() * WORK_PER_COMMIT);
         Ok(())
     }
 }

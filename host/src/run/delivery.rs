@@ -139,6 +139,10 @@ impl<'a> Delivery<'a> {
 }
 
 impl Ending {
+    pub(super) fn by(error: HostError) -> Self {
+        Self { broken: Some(error), ..Self::default() }
+    }
+
     pub(super) fn quiet_if_idle(mut self) -> Self {
         let Counts { read, failed, deleted, .. } = self.counts;
         self.summary.take_if(|_| read + failed + deleted == 0);

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use super::interrupt::drafts;
-use super::log::{Log, await_arrival};
+use super::log::{Log, await_arrival, mend_stdout};
 use crate::HostError;
 use crate::cli::OutputOptions;
 
@@ -43,7 +43,11 @@ impl Destination {
             return Err(HostError::OutputIsInput(target));
         }
         if path == Path::new(STDOUT) {
-            return Ok(Self { name: "stdout".into(), sink: Sink::Stdout });
+            let name = "stdout".to_owned();
+            return match if appends { mend_stdout(&target) } else { Ok(()) } {
+                Ok(()) => Ok(Self { name, sink: Sink::Stdout }),
+                Err(cause) => Err(HostError::Output { name, cause }),
+            };
         }
         let name = path.display().to_string();
         let sink = if path.starts_with("/dev/fd")

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use clap::ValueEnum;
 use millrace_ingest::delta::Delta;
 use millrace_ingest::{
     Crawl, CrawlError, Feed, Filter, RecordLimits, STDIN, Selection, Splitter, read_record_files,
@@ -10,10 +11,10 @@ use millrace_ingest::{
 use pipelet_api::SplitOptions;
 
 use crate::bundles::has_extension;
-use crate::cli::{InputOptions, RunOptions};
+use crate::cli::{InputOptions, RunOptions, Strategy};
 use crate::{HostError, messages};
 
-/// Tells of records that are given as documents.
+/// Catches the usual slips.
 pub(super) fn check(options: &RunOptions) -> Result<(), HostError> {
     if options.input.records {
         return Ok(());
@@ -23,6 +24,12 @@ pub(super) fn check(options: &RunOptions) -> Result<(), HostError> {
     }
     if options.inputs.iter().any(|input| input.as_os_str() == STDIN) {
         return Err(HostError::DocumentsFromStdin);
+    }
+    let is_strategy =
+        |input: &&PathBuf| Strategy::from_str(&input.to_string_lossy(), true).is_ok() && !input.exists();
+    if let Some(word) = options.inputs.iter().find(is_strategy).filter(|_| options.delta.strategy().is_some())
+    {
+        return Err(HostError::StrategyAsInput(word.clone()));
     }
     let holds_records = |input: &&PathBuf| has_extension(input, &["jsonl", "ndjson"]);
     if let Some(input) = options.inputs.iter().find(holds_records) {
@@ -65,6 +72,6 @@ fn records_in(options: &RunOptions, selection: &Selection, splitter: &Splitter) 
     let feed = read_record_files(inputs, selection, limits)?;
     let mut split = SplitOptions::default();
     split.keep_compounds = options.input.keep_compounds;
-    let opens_compounds = split.keep_compounds || options.input.compounds.is_some();
+    let opens_compounds = split.keep_compounds || !options.input.compounds.is_empty();
     Ok(if opens_compounds { splitter.clone().expand(feed, split) } else { feed })
 }

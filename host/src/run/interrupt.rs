@@ -30,7 +30,7 @@ fn listen() {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         // Without the handler a signal is a crash, which the next run clears up after.
-        let _ = ctrlc::try_set_handler(|| {
+        let _ = crate::signals::on_stop(|| {
             if HAS_COME.swap(true, Ordering::Relaxed) || !IS_PATIENT.load(Ordering::Relaxed) {
                 drafts().iter().for_each(|draft| drop(std::fs::remove_file(draft)));
                 std::process::exit(STATUS.into());

@@ -44,6 +44,18 @@ impl Drop for Log {
     }
 }
 
+/// Does for `>> target` what opening a log does.
+pub(super) fn mend_stdout(target: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if target.is_file()
+        && rustix::fs::fcntl_getfl(io::stdout())?.contains(rustix::fs::OFlags::APPEND)
+        && let Ok(mut file) = File::options().read(true).append(true).open(target)
+    {
+        return mend_last_line(&mut file, target);
+    }
+    Ok(())
+}
+
 /// A record that a crash has cut short was not committed, and comes again. Any other text stays.
 fn mend_last_line(file: &mut File, path: &Path) -> io::Result<()> {
     let end = file.metadata()?.len();

@@ -33,8 +33,7 @@ pub use interrupt::STATUS as INTERRUPTED;
 
 pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostError> {
     let source = options.input.source.as_deref();
-    let compounds =
-        Compounds::read(options.config.as_deref(), options.input.compounds.as_deref())?.for_source(source);
+    let compounds = Compounds::read(options.config.as_deref(), &options.input.compounds)?.for_source(source);
     let working_directory = compounds.enter_working_directory()?;
     let setup = Setup {
         data_folder: options.data.clone(),
@@ -52,7 +51,8 @@ pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostErr
     let delta = open_delta(options, &pipeline)?;
 
     let mut own_paths = destination::files_of(&options.output);
-    own_paths.extend(working_directory.into_iter().chain([options.data.clone()]));
+    own_paths
+        .extend(working_directory.into_iter().chain([options.data.clone(), State::folder(&options.data)]));
     let run = Run {
         options,
         pipeline: &pipeline,

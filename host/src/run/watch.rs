@@ -2,11 +2,13 @@
 //!
 //! An event only says that it is time to look. So one that is lost, or never sent, delays a change and no more.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use file_id::{FileId, get_file_id};
 use millrace_ingest::delta::Delta;
+use millrace_ingest::{CrawlError, real_path};
 use notify::event::{AccessKind, AccessMode};
 use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
@@ -19,7 +21,8 @@ use crate::{HostError, messages};
 /// A pass waits until the inputs have been quiet for this long, but no longer than the other.
 const QUIET: Duration = Duration::from_millis(300);
 const LONGEST_DELAY: Duration = Duration::from_secs(10);
-const SIGNAL_CHECK: Duration = Duration::from_millis(100);
+/// How often to look for a signal, and for an input that was replaced.
+const TICK: Duration = Duration::from_millis(100);
 
 /// Only the first pass must be able to start. Later, an input that is missing may come back.
 pub(super) fn keep_in_step(run: &Run<'_>, first: Delta) -> Result<Ending, HostError> {
@@ -34,7 +37,9 @@ pub(super) fn keep_in_step(run: &Run<'_>, first: Delta) -> Result<Ending, HostEr
             }
             match run.pass(Some(&later)) {
                 Ok(delivery) => break delivery.finish().quiet_if_idle(),
-                Err(error) => messages::error(error),
+                Err(error @ HostError::Input(CrawlError::State(_))) => break Ending::by(error),
+                Err(error @ (HostError::Input(_) | HostError::InputGone(_))) => messages::error(error),
+                Err(error) => break Ending::by(error),
             }
         };
     }
@@ -46,36 +51,54 @@ struct Watch<'a> {
     /// What the run writes itself.
     ignored: Vec<PathBuf>,
     watcher: Option<RecommendedWatcher>,
+    /// What the inputs were when the watcher was made.
+    watched: Vec<Option<FileId>>,
     events: (SyncSender<()>, Receiver<()>),
     has_warned: bool,
 }
 
 impl<'a> Watch<'a> {
     fn start(options: &'a RunOptions, ignored: &[PathBuf]) -> Self {
-        let ignored = ignored.iter().filter_map(|path| real_path(path)).collect();
-        let mut watch = Self { options, ignored, watcher: None, events: sync_channel(1), has_warned: false };
+        let real = |paths: &[PathBuf]| Vec::from_iter(paths.iter().filter_map(|path| real_path(path).ok()));
+        let (mut ignored, inputs) = (real(ignored), real(&options.inputs));
+        ignored.retain(|own| !inputs.iter().any(|input| input.starts_with(own)));
+        let mut watch = Self {
+            options,
+            ignored,
+            watcher: None,
+            watched: Vec::new(),
+            events: sync_channel(1),
+            has_warned: false,
+        };
         watch.renew();
         watch
     }
 
     /// Returns when it is time for a pass, or `false` when the run is to stop.
     fn wait(&mut self) -> bool {
-        let has_event = |patience| self.events.1.recv_timeout(patience).is_ok();
         let start = Instant::now();
-        while !has_event(SIGNAL_CHECK) && !interrupt::has_come() {
-            if start.elapsed() >= self.options.delta.watch_interval {
-                // A folder that was replaced, or mounted anew, sends nothing to the old watcher.
+        while !self.has_event(TICK) && !interrupt::has_come() {
+            // A folder that was replaced, or mounted anew, sends nothing to the old watcher.
+            if start.elapsed() >= self.options.delta.watch_interval || self.identities() != self.watched {
                 self.renew();
-                return true;
+                break;
             }
         }
         let start = Instant::now();
-        while !interrupt::has_come() && start.elapsed() < LONGEST_DELAY && has_event(QUIET) {}
+        while !interrupt::has_come() && start.elapsed() < LONGEST_DELAY && self.has_event(QUIET) {}
         !interrupt::has_come()
     }
 
+    fn has_event(&self, patience: Duration) -> bool {
+        self.events.1.recv_timeout(patience).is_ok()
+    }
+
+    fn identities(&self) -> Vec<Option<FileId>> {
+        self.options.inputs.iter().map(|input| get_file_id(input).ok()).collect()
+    }
+
     fn renew(&mut self) {
-        self.watcher = None;
+        (self.watcher, self.watched) = (None, self.identities());
         match self.new_watcher() {
             Ok(watcher) => self.watcher = Some(watcher),
             Err(cause) if !std::mem::replace(&mut self.has_warned, true) => messages::warning(format_args!(
@@ -111,10 +134,4 @@ fn may_be_change(event: &Event, ignored: &[PathBuf]) -> bool {
         matches!(event.kind, EventKind::Access(access) if access != AccessKind::Close(AccessMode::Write));
     let is_own = |path: &PathBuf| ignored.iter().any(|own| path.starts_with(own));
     !is_reading && (event.paths.is_empty() || !event.paths.iter().all(is_own))
-}
-
-/// The file itself need not exist yet.
-fn real_path(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
 }

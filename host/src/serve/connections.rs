@@ -30,9 +30,9 @@ const GRACE: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// Gives one message for each Ctrl-C or SIGTERM.
-pub fn stop_signal() -> Result<mpsc::UnboundedReceiver<()>, ctrlc::Error> {
+pub fn stop_signal() -> std::io::Result<mpsc::UnboundedReceiver<()>> {
     let (sender, receiver) = mpsc::unbounded_channel();
-    ctrlc::set_handler(move || _ = sender.send(()))?;
+    crate::signals::on_stop(move || _ = sender.send(()))?;
     Ok(receiver)
 }
 

@@ -90,7 +90,7 @@ pub fn serve(options: &ServeOptions, registry: Registry) -> Result<Verdict, Host
         .unwrap_or_default();
     let service =
         Service::new(Arc::new(threads.clone()), Box::new(SoapClient::new(limits)), store, capacity(limits));
-    let compounds = Compounds::read(options.config.as_deref(), options.compounds.as_deref())?;
+    let compounds = Compounds::read(options.config.as_deref(), &options.compounds)?;
     compounds.enter_working_directory()?;
     let (data_folder, permissions) = (options.data.clone(), Permissions::Only(allow));
     let setup =

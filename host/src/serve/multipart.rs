@@ -44,7 +44,7 @@ pub async fn read(
     }
     drop(first);
 
-    let (mut spool, mut ranges, mut overhead) = (Spool::in_folder(&std::env::temp_dir()), Vec::new(), 0);
+    let (mut spool, mut ranges, mut overhead) = (Spool::default(), Vec::new(), 0);
     let mut names = HashSet::new();
     while let Some(mut part) = parts.next_field().await? {
         let name = Text::from(part.name().ok_or_else(|| {
@@ -69,11 +69,8 @@ pub async fn read(
             unplaced.store(0, Ordering::Relaxed);
             if spool.size() < MEMORY_BYTES {
                 record.reserve(server, chunk.len())?;
-                spool.push(&chunk)
-            } else {
-                tokio::task::block_in_place(|| spool.push(&chunk))
             }
-            .map_err(Refusal::internal)?;
+            keep(&mut spool, &chunk)?;
         }
         ranges.push((name, start, spool.size() - start));
     }
@@ -100,4 +97,14 @@ impl From<multer::Error> for Refusal {
             Err(Err(other)) => Self::bad_request(other),
         }
     }
+}
+
+/// On a thread that does HTTP.
+pub fn keep(spool: &mut Spool, bytes: &[u8]) -> Result<(), Refusal> {
+    let kept = if spool.spills_with(bytes) {
+        tokio::task::block_in_place(|| spool.push(bytes))
+    } else {
+        spool.push(bytes)
+    };
+    kept.map_err(Refusal::internal)
 }

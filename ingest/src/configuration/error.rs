@@ -35,12 +35,20 @@ impl fmt::Display for Origin {
 pub enum Mistake {
     #[error("the XML is not well-formed: {0}")]
     Xml(millrace_xml::ParseError),
+    #[error(
+        "the XML is not well-formed at column {0}; in a parameter, write `&lt;` for `<` and `&amp;` for `&`"
+    )]
+    XmlNearSecrets(usize),
+    #[error("a parameter holds only text; write `&lt;` for `<`")]
+    MarkupInParameter,
     #[error("{found} has no meaning here; use {allowed}")]
     Unexpected { found: String, allowed: String },
     #[error("<{element}> lacks {missing}")]
     Missing { element: String, missing: &'static str },
     #[error("<{0}> is given twice; keep one")]
     Repeated(String),
+    #[error("the parameter `{0}` takes one value; keep one")]
+    RepeatedParameter(String),
     #[error("`{0}` is Millrace's own attribute; choose another name")]
     Reserved(String),
     #[error("{0} cannot be a {1} attribute; use one that the archive's listing gives, such as Path")]
@@ -51,7 +59,7 @@ pub enum Mistake {
     Attachment,
     #[error(transparent)]
     Glob(#[from] FilterError),
-    #[error("the environment variable {0} is not set")]
+    #[error("the environment variable {0} is not set, or is empty")]
     NoVariable(String),
     #[error(
         "no handler in use is, or opens, `{0}`; `millrace plugins` lists the handlers, and a CompoundHandlerRegistry gives one a type"

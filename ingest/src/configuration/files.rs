@@ -13,12 +13,19 @@ use super::{CompoundConfiguration, ConfigurationError, Mistake, Origin};
 impl CompoundConfiguration {
     pub fn in_file(file: &Path) -> Result<Self, ConfigurationError> {
         let bytes = fs::read(file).map_err(|cause| unreadable(file, cause))?;
-        let malformed = |cause: millrace_xml::ParseError| {
-            Origin { file: file.into(), line: cause.line() }.error(Mistake::Xml(cause))
+        let malformed = |cause: millrace_xml::ParseError, source: &str| {
+            let origin = Origin { file: file.into(), line: cause.line() };
+            // The parser's words quote the text.
+            let may_hold_secrets = source.to_lowercase().contains("parameter");
+            origin.error(if may_hold_secrets {
+                Mistake::XmlNearSecrets(cause.column())
+            } else {
+                Mistake::Xml(cause)
+            })
         };
-        let source = &millrace_xml::decode(&bytes).map_err(malformed)?;
+        let source = &millrace_xml::decode(&bytes).map_err(|cause| malformed(cause, ""))?;
         let (document, mut configuration) =
-            (Document::parse_str(source).map_err(malformed)?, Self::default());
+            (Document::parse_str(source).map_err(|cause| malformed(cause, source))?, Self::default());
         document
             .root_element()
             .into_iter()

@@ -24,6 +24,10 @@ pub(super) enum Action {
 }
 
 impl Inheritance {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Those of a compound's attributes that its members inherit.
     pub(crate) fn estate(&self, compound: &Map) -> Map {
         let present = |name: &Text| compound.get(name).filter(|value| **value != Value::Null).cloned();

@@ -113,6 +113,13 @@ impl CompoundConfiguration {
             {
                 return Err(section.origin.error(Mistake::NoHandler(name.clone())));
             }
+            for (index, Parameter { name, origin, .. }) in section.parameters.iter().enumerate() {
+                let is_single =
+                    reached.iter().filter_map(|usage| usage.manifest.parameter(name)).any(|it| !it.multi);
+                if is_single && section.parameters[..index].iter().any(|earlier| earlier.name == *name) {
+                    return Err(origin.error(Mistake::RepeatedParameter(name.to_string())));
+                }
+            }
             let is_known = |name: &str| reached.iter().any(|usage| usage.manifest.parameter(name).is_some());
             if let Some(unknown) = section.parameters.iter().find(|parameter| !is_known(&parameter.name)) {
                 let parameters = reached.iter().flat_map(|usage| &usage.manifest.parameters);

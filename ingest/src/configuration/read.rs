@@ -233,11 +233,12 @@ fn filter(element: Element<'_>) -> Read<MemberFilter> {
 /// Its text is taken as it is, since a password may end in a space.
 fn parameter(element: Element<'_>) -> Read<Parameter> {
     element.kind(&["Parameter"])?;
-    element.check_is_leaf()?;
+    element.check_is_leaf().or_else(|_| element.refuse(Mistake::MarkupInParameter))?;
     let [name, variable] = element.attributes(["name", "environment"])?;
     let value = match variable {
         Some(variable) => {
-            std::env::var(variable).or_else(|_| element.refuse(Mistake::NoVariable(variable.into())))?
+            let value = std::env::var(variable).ok().filter(|value| !value.is_empty());
+            value.ok_or_else(|| element.origin().error(Mistake::NoVariable(variable.into())))?
         }
         None => element.node.string_value().into_owned(),
     };

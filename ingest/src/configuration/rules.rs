@@ -29,15 +29,14 @@ impl Default for MemberRules {
 }
 
 impl MemberRules {
-    /// What stands for the member's path in its ID, if there are key attributes.
+    /// What stands for the member's path in its ID, if there are key attributes and it has them all.
     pub(crate) fn key(&self, member: &Member) -> Option<String> {
         let size = || match member.content() {
             MemberContent::Readable(content) | MemberContent::Streamed(content) => content.size(),
             MemberContent::Unreadable(_) | MemberContent::Skipped => None,
         };
         let text = |it: &Gathered| Some(it.fact.of(member, size())?.to_str()?.into_owned());
-        let parts: Vec<_> =
-            self.gathered.iter().filter(|it| it.is_key).map(|it| text(it).unwrap_or_default()).collect();
+        let parts: Vec<_> = self.gathered.iter().filter(|it| it.is_key).map(text).collect::<Option<_>>()?;
         (!parts.is_empty()).then(|| parts.join("/"))
     }
 

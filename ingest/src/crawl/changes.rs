@@ -10,6 +10,7 @@ use pipelet_api::Text;
 use super::input::Input;
 use super::listed::{Listed, failure};
 use super::names::text_of;
+use super::volume::Volume;
 use super::walk::{Step, Walk};
 use super::{Crawler, FoundFile};
 use crate::Item;
@@ -24,8 +25,6 @@ pub(super) struct Changes {
     walk: Walk,
     tracker: Arc<Tracker>,
     root: Arc<Holder>,
-    /// A file that is new here may be known under another folder of the source.
-    has_other_roots: bool,
     has_begun: bool,
     /// From the input folder to the one that the walk is in. A lone file has none.
     open: Vec<Folder>,
@@ -34,7 +33,7 @@ pub(super) struct Changes {
 
 struct Folder {
     path: PathBuf,
-    device: Option<u64>,
+    volume: Option<Volume>,
     /// An input folder or a mount point. If that is suddenly empty, it is more likely out of reach.
     is_volume: bool,
     roll: Roll,
@@ -44,8 +43,9 @@ struct Folder {
     gone: Vec<Gone>,
 }
 
+/// Why a file or folder is left as the state has it.
 #[derive(Debug, thiserror::Error)]
-enum Doubt {
+enum Hold {
     #[error(
         "it had files and now has none, as after a lost mount, so nothing of it is deleted; if they have really gone, give --confirm-deletes"
     )]
@@ -63,9 +63,17 @@ enum Doubt {
 }
 
 impl Changes {
-    pub fn new(walk: Walk, crawler: &Crawler, tracker: &Arc<Tracker>) -> Result<Self, StateError> {
-        let root_of = |folder: &Path, file| {
-            tracker.root(&crawler.source_of(folder), &text_of(folder.as_os_str()), file)
+    pub fn new(
+        walk: Walk,
+        given: &Path,
+        crawler: &Crawler,
+        tracker: &Arc<Tracker>,
+    ) -> Result<Self, StateError> {
+        let root_of = |folder: &Path, file: Option<&str>| {
+            // A source without a name goes by the real folder, and so must its root.
+            let given = std::path::absolute(given).ok().filter(|_| crawler.source.is_some());
+            let spelled = given.as_deref().and_then(|given| given.ancestors().nth(file.is_some().into()));
+            tracker.root(&crawler.source_of(folder), folder, spelled.unwrap_or(folder), file)
         };
         let lone_file = if let Input::File(file) = &walk.input { Some(file.id.as_str()) } else { None };
         let (root, mut ready) = (root_of(walk.input.folder(), lone_file)?, VecDeque::new());
@@ -76,29 +84,28 @@ impl Changes {
             let gone = Gone::confirmed(root_of(folder, Some(&name))?, &name);
             ready.push_back(Listed::Ready(Mark::gone(gone)));
         }
-        let (has_other_roots, tracker) = (tracker.has_other_roots(&root)?, Arc::clone(tracker));
-        Ok(Self { walk, tracker, root, has_other_roots, has_begun: false, open: Vec::new(), ready })
+        Ok(Self { walk, tracker: Arc::clone(tracker), root, has_begun: false, open: Vec::new(), ready })
     }
 
-    fn enter_root(&mut self) -> Result<(), Doubt> {
+    fn enter_root(&mut self) -> Result<(), Hold> {
         let holder =
             Holder { source: Arc::clone(&self.root.source), root: self.root.root, id: ABOVE_ROOT.into() };
         let (path, old) = (self.walk.input.folder().to_owned(), self.tracker.child(&holder, "")?);
-        let device_above = path.parent().and_then(device);
-        self.enter(holder.into(), String::new(), old, path, device_above)
+        let volume_above = path.parent().and_then(Volume::of);
+        self.enter(holder.into(), String::new(), old, path, volume_above)
     }
 
-    fn enter_subfolder(&mut self, id: &str, path: PathBuf) -> Result<(), Doubt> {
+    fn enter_subfolder(&mut self, id: &str, path: PathBuf) -> Result<(), Hold> {
         let Some(above) = self.open.last_mut() else { return Ok(()) };
         let id = format!("{id}/");
-        let (holder, old, device_above) =
-            (Arc::clone(&above.roll.holder), above.roll.strike(&id), above.device);
+        let (holder, old, volume_above) =
+            (Arc::clone(&above.roll.holder), above.roll.strike(&id), above.volume);
         if id.ends_with("!/")
             && path.to_str().is_some_and(|path| Path::new(&path[..path.len() - 1]).is_file())
         {
-            return Err(Doubt::LikeCompound);
+            return Err(Hold::LikeCompound);
         }
-        self.enter(holder, id, old, path, device_above)
+        self.enter(holder, id, old, path, volume_above)
     }
 
     fn enter(
@@ -107,12 +114,12 @@ impl Changes {
         id: String,
         old: Option<Entry>,
         path: PathBuf,
-        device_above: Option<u64>,
-    ) -> Result<(), Doubt> {
-        let (device, was_mount) = (device(&path), old.is_some_and(|old| old.kind == Kind::Mount));
-        let is_mount = device.zip(device_above).is_some_and(|(own, above)| own != above);
+        volume_above: Option<Volume>,
+    ) -> Result<(), Hold> {
+        let (volume, was_mount) = (Volume::of(&path), old.is_some_and(|old| old.kind == Kind::Mount));
+        let is_mount = volume.zip(volume_above).is_some_and(|(own, above)| own != above);
         if was_mount && !is_mount && self.tracker.is_wary() {
-            return Err(Doubt::Unmounted);
+            return Err(Hold::Unmounted);
         }
         let kind = if is_mount || (was_mount && !self.tracker.delta.is_confirmed) {
             Kind::Mount
@@ -126,7 +133,7 @@ impl Changes {
         }
         self.open.push(Folder {
             path,
-            device,
+            volume,
             is_volume,
             roll,
             is_fully_listed: true,
@@ -148,7 +155,7 @@ impl Changes {
         let had_records = || gone.iter().any(|gone| gone.has_records(&self.tracker.delta.state));
         if is_volume && !has_files && self.tracker.is_wary() && had_records() {
             gone.clear();
-            self.fail(text_of(path.as_os_str()), Doubt::Empty);
+            self.fail(text_of(path.as_os_str()), Hold::Empty);
         }
         match self.open.last_mut() {
             Some(above) => {
@@ -181,9 +188,9 @@ impl Changes {
             folder.has_files |= known.iter().any(Option::is_some);
         }
         match step {
-            Step::Folder(id, path) => self.enter_subfolder(&id, path).unwrap_or_else(|doubt| {
+            Step::Folder(id, path) => self.enter_subfolder(&id, path).unwrap_or_else(|hold| {
                 self.walk.skip_folder();
-                self.fail(id, doubt);
+                self.fail(id, hold);
             }),
             Step::File(file) => {
                 let listed = self.compare(file);
@@ -198,7 +205,7 @@ impl Changes {
     fn compare(&mut self, file: FoundFile) -> Listed<(FoundFile, Tracked)> {
         let (entry, stamp) = match self.entry_of(&file) {
             Ok(entry) => (entry, stamp::of_file(&file.metadata)),
-            Err(doubt) => return Listed::Ready(Item::Failed(failure(file.id, doubt))),
+            Err(hold) => return Listed::Ready(Item::Failed(failure(file.id, hold))),
         };
         if let Some(item) = self.tracker.pass_over(&entry, stamp) {
             return Listed::Ready(item);
@@ -209,7 +216,7 @@ impl Changes {
         Listed::Found((file, Tracked { row, stamp, witness }))
     }
 
-    fn entry_of(&mut self, file: &FoundFile) -> Result<Entry, Doubt> {
+    fn entry_of(&mut self, file: &FoundFile) -> Result<Entry, Hold> {
         let known = match self.open.last_mut() {
             Some(folder) => {
                 folder.has_files = true;
@@ -217,7 +224,8 @@ impl Changes {
             }
             None => self.tracker.child(&self.root, &file.id)?,
         };
-        if known.is_some() || !self.has_other_roots {
+        // A file that is new here may be known under another folder of the source.
+        if known.is_some() || !self.tracker.has_other_roots(&self.root) {
             return Ok(known.unwrap_or_default());
         }
         let Some((moved, root)) = self.tracker.namesake(&self.root, &file.id)? else {
@@ -225,7 +233,7 @@ impl Changes {
         };
         let other = Path::new(&root).join(&file.id);
         if moved.has_results() && !self.tracker.delta.reprocesses && other.is_file() {
-            return Err(Doubt::Taken(other));
+            return Err(Hold::Taken(other));
         }
         Ok(Entry { delivered: None, settled: None, ..moved })
     }
@@ -242,9 +250,9 @@ impl Iterator for Changes {
         let is_lone_file = matches!(self.walk.input, Input::File(_));
         if !std::mem::replace(&mut self.has_begun, true)
             && !is_lone_file
-            && let Err(doubt) = self.enter_root()
+            && let Err(hold) = self.enter_root()
         {
-            self.fail(Text::from(text_of(self.walk.input.folder().as_os_str())), doubt);
+            self.fail(Text::from(text_of(self.walk.input.folder().as_os_str())), hold);
         }
         while self.ready.is_empty() && (is_lone_file || !self.open.is_empty()) {
             match self.walk.next() {
@@ -255,14 +263,4 @@ impl Iterator for Changes {
         }
         self.ready.pop_front()
     }
-}
-
-#[cfg(unix)]
-fn device(folder: &Path) -> Option<u64> {
-    Some(std::os::unix::fs::MetadataExt::dev(&folder.metadata().ok()?))
-}
-
-#[cfg(not(unix))]
-fn device(_: &Path) -> Option<u64> {
-    None
 }

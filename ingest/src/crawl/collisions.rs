@@ -18,9 +18,7 @@ pub fn check(inputs: &[Input], crawler: &Crawler) -> Result<(), CrawlError> {
         for (index, walk) in Walk::each(sharing.clone(), crawler.selection.clone()).enumerate() {
             for step in walk {
                 let Step::File(file) = step else { continue };
-                let matters =
-                    crawler.selection.filter.includes(&file.id) || crawler.is_named_as_compound(&file.id);
-                if matters
+                if crawler.may_matter(crawler.selection.filter.includes(&file.id), &file.id)
                     && let Some(other) = owners.insert(hasher.hash_one(&file.id), index)
                     && other != index
                 {

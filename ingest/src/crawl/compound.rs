@@ -15,7 +15,7 @@ use super::members::{FoundMember, MemberListing};
 use super::share::Share;
 use crate::configuration::{Fact, Mismatch};
 use crate::delta::stamp::{self, Stamp};
-use crate::delta::{Tracked, Witness};
+use crate::delta::{Mark, Tracked, Witness};
 use crate::filter::{INTO_COMPOUND, file_name};
 use crate::{Failure, Feed, Handler, Item};
 
@@ -107,22 +107,25 @@ impl Compound {
         let Some(((tracker, row), witness)) = self.crawler.tracker.as_ref().zip(row).zip(witness) else {
             return document.open(&self.crawler, None);
         };
-        let stamp = match self.stamp_of(&mut document) {
+        let stamp = match self.stamp_of(&mut document, row.entry.opened_as.is_some()) {
             Ok(stamp) => stamp,
             Err(cause) => return document.unreadable(&self.crawler, cause),
         };
         match tracker.pass_over(&row.entry, stamp) {
-            Some(item) => Ok(vec![item]),
+            Some(item) => {
+                Ok([item].into_iter().chain(row.entry.owes_deletes.then_some(Mark::DEBT)).collect())
+            }
             None => document.open(&self.crawler, Some(Tracked { row, stamp, witness: Arc::clone(witness) })),
         }
     }
 
     /// It goes by the hash attributes, or else by size and checksum, and by the content where one is missing.
-    /// What the member inherits counts too, so that a change of rights reaches the index.
-    fn stamp_of(&self, document: &mut Document) -> io::Result<Stamp> {
+    /// The attributes that are inherited count too, so that a change of rights reaches the index, and the names of those that are gathered.
+    fn stamp_of(&self, document: &mut Document, was_opened: bool) -> io::Result<Stamp> {
         let configured = self.handler.rules.gathered.iter().filter(|it| it.is_hash).map(|it| &it.fact);
         let mut facts: Vec<_> = configured.collect();
-        if facts.is_empty() {
+        // Hash attributes say nothing of what is inside a nested compound.
+        if facts.is_empty() || was_opened || self.crawler.is_named_as_compound(&document.name) {
             facts = vec![&Fact::Size, &Fact::Checksum];
         }
         let member = document.membership.as_ref().map(|(_, member)| member);
@@ -131,7 +134,14 @@ impl Compound {
             Some(values) => Value::Seq(values),
             None => document.load().and_then(|()| stamp::of_content(&document.content))?.get().into(),
         };
-        Ok(stamp::of_values([own, document.path.clone().into(), Value::Map(self.estate.clone())]))
+        let inheritance = &self.crawler.handlers.inheritance;
+        // A record that cannot be made fails when the member is opened.
+        let record =
+            (!inheritance.is_empty()).then(|| document.record("").ok()).flatten().unwrap_or_default();
+        let names =
+            self.handler.rules.gathered.iter().map(|it| &it.name).chain([self.handler.rules.content()]);
+        let values = [own, document.path.clone().into(), Value::Map(inheritance.estate(&record))];
+        Ok(stamp::of_values(values.into_iter().chain(names.map(Value::from))))
     }
 
     pub fn document(self: &Arc<Self>, found: FoundMember) -> Document {

@@ -10,7 +10,7 @@ use super::compound::Compound;
 use super::limits::Refusal;
 use super::listed::{failure, place};
 use super::names::text_of;
-use super::{Crawler, FoundFile};
+use super::{Crawler, FoundFile, former_members};
 use crate::configuration::CONTENT;
 use crate::delta::{Finding, Role, Tracked, stamp};
 use crate::file_content::FileContent;
@@ -18,6 +18,9 @@ use crate::filter::file_name;
 use crate::mime::Examined;
 use crate::spool::MEMORY_BYTES;
 use crate::{Failure, Handler, Item, PORTION_BYTES, date_time, mime};
+
+/// It marks the record of a compound whose members follow it, so that no splitter gives them again.
+pub const IS_EXPANDED: &str = "_isExpanded";
 
 pub struct Document {
     pub id: Text,
@@ -35,12 +38,6 @@ pub struct Document {
     /// What it may unpack to, if its listing has settled that.
     pub share: Option<u64>,
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "it was opened before, and now no handler takes {0}; load that bundle again, or give --confirm-deletes to delete its members"
-)]
-struct LostHandler(&'static str);
 
 impl Document {
     pub fn of_file(file: FoundFile, crawler: &Crawler) -> Result<Self, Failure> {
@@ -73,12 +70,9 @@ impl Document {
             Err(cause) => return self.unreadable(crawler, cause),
         };
         let mime_type = examined.mime_type.unwrap_or(mime::UNKNOWN);
-        if let Some((tracker, tracked)) = crawler.tracker.as_ref().zip(tracked.as_ref())
-            && tracked.row.entry.opened_as == Some(stamp::of_bytes(mime_type.as_bytes()))
-            && crawler.handlers.get(mime_type).is_none()
-            && tracker.is_wary()
-        {
-            return Err(failure(self.id, LostHandler(mime_type)));
+        if let Some(tracked) = &tracked {
+            former_members::check(&self, mime_type, tracked, crawler)
+                .map_err(|cause| failure(&self.id, cause))?;
         }
         let handler = self.handler_for(mime_type, crawler);
         if handler.is_none() && !self.is_wanted && tracked.is_none() {
@@ -94,7 +88,7 @@ impl Document {
 
     /// It fails, unless nothing suggests that it matters.
     pub fn unreadable(&self, crawler: &Crawler, cause: impl std::fmt::Display) -> Result<Vec<Item>, Failure> {
-        if self.is_wanted || crawler.is_named_as_compound(&self.name) {
+        if crawler.may_matter(self.is_wanted, &self.name) {
             return Err(failure(&self.id, cause));
         }
         Ok(vec![Item::Skipped])
@@ -135,9 +129,9 @@ impl Document {
         crawler: &Arc<Crawler>,
         tracked: Option<&Tracked>,
     ) -> Result<Finding, Failure> {
+        let mime_type = stamp::of_bytes(examined.mime_type.unwrap_or(mime::UNKNOWN).as_bytes());
         let (mut role, mut members) = (Role::Document, None);
         if let Some(handler) = handler {
-            let opened_as = stamp::of_bytes(examined.mime_type.unwrap_or(mime::UNKNOWN).as_bytes());
             let compound = Compound::new(self, &record, handler, examined.seekable, crawler);
             let item = match compound
                 .map_err(|refusal| failure(&self.id, refusal))
@@ -147,17 +141,18 @@ impl Document {
                 Err(failure) if handler.is_document => Item::Failed(failure),
                 Err(failure) => return Err(failure),
             };
-            members = Some((item, opened_as));
+            members = Some(item);
+            record.set(IS_EXPANDED, true);
             if !handler.is_document {
                 role = Role::Archive;
                 record.set("_isCompound", true);
             }
         }
         let is_given = self.is_wanted && (role == Role::Document || crawler.keep_compounds);
-        Ok(Finding { role, record: is_given.then(|| Item::Record(record, place(&self.id))), members })
+        Ok(Finding { mime_type, role, own: is_given.then(|| Item::Record(record, place(&self.id))), members })
     }
 
-    fn record(&self, mime_type: &str) -> Result<Record, Failure> {
+    pub fn record(&self, mime_type: &str) -> Result<Record, Failure> {
         let mut record = Record::new();
         record.set(Record::ID, &self.id);
         if let Some(source) = &self.source {

@@ -71,13 +71,16 @@ impl Ignored {
     }
 }
 
+/// Where a path leads, as far as it exists.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path).or_else(|_| in_real_folder(path))
+}
+
 /// The absolute path with every link and `..` resolved as far as it exists, but for the file's own name.
 fn in_real_folder(file: &Path) -> io::Result<PathBuf> {
     let file = std::path::absolute(file)?;
     match file.parent().zip(file.file_name()) {
-        Some((folder, name)) => {
-            Ok(dunce::canonicalize(folder).or_else(|_| in_real_folder(folder))?.join(name))
-        }
+        Some((folder, name)) => Ok(real_path(folder)?.join(name)),
         None => Ok(file),
     }
 }

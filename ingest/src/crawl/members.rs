@@ -31,6 +31,10 @@ pub struct FoundMember {
     pub row: Option<Row>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("its end is missing, so none of its members is deleted; if it is complete, give --confirm-deletes")]
+struct LacksEnd;
+
 pub struct MemberListing {
     pub compound: Arc<Compound>,
     pub share: Share,
@@ -38,16 +42,25 @@ pub struct MemberListing {
     /// `None` once the listing has ended early.
     members: Option<Members>,
     ids: DistinctIds,
+    lacks_end: bool,
 }
 
 impl MemberListing {
     pub fn open(compound: &Arc<Compound>, share: Share) -> pipelet_api::Result<Self> {
         let members = Some(compound.handler.instance.open(&compound.name, &compound.content)?);
-        Ok(Self { compound: Arc::clone(compound), share, roll: None, members, ids: DistinctIds::default() })
+        Ok(Self {
+            compound: Arc::clone(compound),
+            share,
+            roll: None,
+            members,
+            ids: DistinctIds::default(),
+            lacks_end: false,
+        })
     }
 
     /// `None` for a folder, or on a refusal.
     fn list(&mut self, member: Member) -> Option<Listed<FoundMember>> {
+        self.lacks_end |= member.is_missing_end();
         // Even to pass over a streamed member is to unpack it.
         let streamed =
             if let MemberContent::Streamed(content) = member.content() { content.size() } else { None };
@@ -65,7 +78,7 @@ impl MemberListing {
             key => ([&compound.id, INTO_COMPOUND, key.as_deref().unwrap_or(path)].concat(), Some(trail)),
         };
         // Even a rejected member takes its ID, so that no ID depends on the filter.
-        let id = self.ids.claim(id);
+        let id = self.ids.claim(id, compound.id.len() + INTO_COMPOUND.len());
         let row = self.roll.as_mut().map(|(roll, _)| Row {
             entry: roll.strike(&id).unwrap_or_default(),
             holder: Arc::clone(&roll.holder),
@@ -116,7 +129,7 @@ impl MemberListing {
         is_wanted: bool,
         cause: impl Display,
     ) -> Listed<FoundMember> {
-        if is_wanted || self.compound.crawler.is_named_as_compound(path) {
+        if self.compound.crawler.may_matter(is_wanted, path) {
             Listed::Ready(Item::Failed(failure(id, cause)))
         } else {
             Listed::Ready(Item::Skipped)
@@ -145,7 +158,14 @@ impl Iterator for MemberListing {
                 Some(Err(cause)) => return Some(self.give_up(cause)),
                 None => {
                     let (roll, witness) = self.roll.take()?;
-                    return roll.into_gone(|| witness).map(Mark::gone).map(Listed::Ready);
+                    let gone = roll.into_gone(|| witness)?;
+                    let is_wary =
+                        self.compound.crawler.tracker.as_ref().is_some_and(|tracker| tracker.is_wary());
+                    return Some(if self.lacks_end && is_wary {
+                        self.give_up(LacksEnd)
+                    } else {
+                        Listed::Ready(Mark::gone(gone))
+                    });
                 }
             };
             if let Some(refusal) = self.share.refusal.take() {

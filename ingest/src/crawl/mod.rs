@@ -8,6 +8,7 @@ mod collisions;
 mod compound;
 mod document;
 mod expansion;
+mod former_members;
 mod input;
 mod limits;
 mod listed;
@@ -16,6 +17,7 @@ mod names;
 mod selection;
 mod share;
 mod splitter;
+mod volume;
 mod walk;
 
 use std::io;
@@ -24,6 +26,7 @@ use std::sync::Arc;
 
 use pipelet_api::Text;
 
+pub use input::real_path;
 pub use limits::CompoundLimits;
 pub use listed::Listed;
 pub(crate) use listed::{failure, place};
@@ -90,6 +93,11 @@ impl Crawler {
         mime::by_name(name).is_some_and(|mime_type| self.handlers.expanding(mime_type).is_some())
     }
 
+    /// Whether to mind a document that cannot be examined.
+    fn may_matter(&self, is_wanted: bool, name: &str) -> bool {
+        is_wanted || self.is_named_as_compound(name)
+    }
+
     fn source_of(&self, input_folder: &Path) -> Text {
         self.source.as_deref().map_or_else(|| text_of(input_folder.as_os_str()).into(), Text::from)
     }
@@ -98,12 +106,12 @@ impl Crawler {
 impl Crawl {
     /// Checks the inputs. No content is read until the feed is advanced.
     pub fn start(self, handlers: Arc<Handlers>) -> Result<Feed, CrawlError> {
-        let Self { inputs, source, selection, keep_compounds, limits, delta } = self;
-        let inputs = Input::resolve_all(&inputs, delta.as_ref().is_some_and(|delta| delta.is_confirmed))?;
+        let Self { inputs: given, source, selection, keep_compounds, limits, delta } = self;
+        let inputs = Input::resolve_all(&given, delta.as_ref().is_some_and(|delta| delta.is_confirmed))?;
         let tracker = delta.map(|delta| {
             let rules =
                 (&selection.filter, selection.keep_os_clutter, keep_compounds, handlers.description());
-            Arc::new(Tracker { delta, rules: stamp::of_bytes(format!("{rules:?}").as_bytes()) })
+            Arc::new(Tracker::new(delta, rules))
         });
         let crawler =
             Crawler { handlers, selection, source, keep_compounds, is_shallow: false, limits, tracker };
@@ -116,8 +124,9 @@ impl Crawl {
             }));
         };
         collisions::check(&inputs, &crawler)?;
-        let changes =
-            Walk::each(inputs, crawler.selection.clone()).map(|walk| Changes::new(walk, &crawler, tracker));
+        let changes = Walk::each(inputs, crawler.selection.clone())
+            .zip(&given)
+            .map(|(walk, given)| Changes::new(walk, given, &crawler, tracker));
         let listing = changes.collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
         Ok(listed::feed(
             listing,

@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use crate::filter::INTO_COMPOUND;
+
 /// A byte that is not UTF-8 becomes U+FFFD and its two hex digits, so that such names stay distinct.
 pub fn text_of(name: &OsStr) -> Cow<'_, str> {
     let escaped = || {
@@ -23,11 +25,23 @@ pub fn text_of(name: &OsStr) -> Cow<'_, str> {
 pub struct DistinctIds {
     taken: HashSet<u64>,
     repeats: HashMap<u64, u64>,
+    /// What precedes a `!/` in a member's own path. No member may have such an ID, as its members could clash.
+    reserved: HashSet<u64>,
 }
 
 impl DistinctIds {
-    /// The ID as it is the first time, and then with `#2`, `#3` and so on.
-    pub fn claim(&mut self, id: String) -> String {
+    /// The ID as it is the first time, and then with `#2`, `#3` and so on. Its own part is from `start`.
+    pub fn claim(&mut self, mut id: String, start: usize) -> String {
+        let mut searched = start;
+        while let Some(end) = id[searched..].find(INTO_COMPOUND).map(|offset| searched + offset) {
+            let prefix = hash(&id[..end]);
+            if self.taken.insert(prefix) {
+                self.reserved.insert(prefix);
+            } else if !self.reserved.contains(&prefix) {
+                id.insert(end + 1, '#');
+            }
+            searched = end + INTO_COMPOUND.len();
+        }
         let original = hash(&id);
         if self.taken.insert(original) {
             return id;

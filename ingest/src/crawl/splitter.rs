@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pipelet_api::{Attachment, Error, Record, Split, SplitOptions, Text, Value};
 
-use super::document::Document;
+use super::document::{Document, IS_EXPANDED};
 use super::listed::failure;
 use super::{CompoundLimits, Crawler, Selection};
 use crate::filter::file_name;
@@ -56,8 +56,7 @@ impl Splitter {
     /// All that takes the record's place, at once. `None` if it is no compound.
     pub fn split(&self, record: &Record, options: &SplitOptions) -> Result<Option<Vec<Split>>, SplitError> {
         let Some(items) = self.open(record, None, options)? else { return Ok(None) };
-        let (mut parts, mut held, mut spool, mut spooled) =
-            (Vec::new(), 0, Spool::in_folder(&tempfile::env::temp_dir()), Vec::new());
+        let (mut parts, mut held, mut spool, mut spooled) = (Vec::new(), 0, Spool::default(), Vec::new());
         for item in flatten(Box::new(std::iter::once(Box::new(items.into_iter()) as Portion))) {
             let (mut record, error) = match item {
                 Item::Record(record, _) => (record, None),
@@ -92,6 +91,9 @@ impl Splitter {
         place: Option<&Place>,
         options: &SplitOptions,
     ) -> Result<Option<Vec<Item>>, SplitError> {
+        if record.get(IS_EXPANDED).and_then(Value::as_bool) == Some(true) {
+            return Ok(None);
+        }
         let text = |name: &str| record.get(name).and_then(Value::as_text).cloned();
         let handlers = self.jobs.of_source(text(Record::SOURCE).as_deref());
         let name = options.content.as_ref().unwrap_or(&handlers.content);
@@ -99,8 +101,12 @@ impl Splitter {
         else {
             return Ok(None);
         };
-        let id: Text =
-            record.id().map(Into::into).or_else(|| Some(place?.to_string().into())).unwrap_or_default();
+        let id: Text = record
+            .id()
+            .map(Into::into)
+            .or_else(|| Some(place?.to_string().into()))
+            .or_else(|| text("Filename"))
+            .unwrap_or_default();
         let document = Document {
             trail: None,
             source: text(Record::SOURCE),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Result, Statement, Transaction, TransactionBehavior, params};
 
 use super::entry::{Change, Entry, Holder, Kind, Role, Row};
 
@@ -14,17 +14,11 @@ const APPLICATION_ID: i64 = 0x4d69_6c44;
 /// Runs on other sources share the file, and each of their transactions is short.
 const PATIENCE: Duration = Duration::from_secs(60);
 const ENTRY: &str = "kind, record, delivered, settled, opened_as, owes_deletes";
+const VALUES: &str = "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)";
 
 pub type Format = (i64, i64);
 
 pub struct Database(Connection);
-
-/// What a change must outlast.
-#[derive(Clone, Copy)]
-pub enum Outlasting {
-    Kill,
-    PowerCut,
-}
 
 impl Database {
     /// It sets up an empty file, and leaves any other as it is.
@@ -65,10 +59,10 @@ impl Database {
         self.0.query_one(&known, values, |row| row.get(0))
     }
 
-    pub fn count_roots(&self, source: i64) -> Result<u64> {
-        self.0
-            .prepare_cached("SELECT count(*) FROM roots WHERE source = ?1")?
-            .query_one([source], |row| row.get(0))
+    pub fn roots(&self, source: i64) -> Result<Vec<(i64, String)>> {
+        let mut query =
+            self.0.prepare_cached("SELECT number, path FROM roots WHERE source = ?1 ORDER BY number DESC")?;
+        query.query_map([source], |row| row.try_into())?.collect()
     }
 
     /// In the order of their IDs' bytes.
@@ -112,54 +106,68 @@ impl Database {
                  ON source = ?1 AND root = 0 AND holder = compounds.id AND opened_as NOT NULL)
              {update} WHERE source = ?1 AND root = 0 AND holder IN compounds"
         );
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction = self.begin("NORMAL")?;
         for statement in [members, format!("{update} WHERE {files}")] {
             transaction.prepare_cached(&statement)?.execute(params![source, root, file])?;
         }
         transaction.commit()
     }
 
-    pub fn apply(&mut self, changes: impl Iterator<Item = Change>, outlasting: Outlasting) -> Result<()> {
+    /// It outlasts a kill, and is not worth a sync.
+    pub fn write_ahead(&mut self, rows: &[Row]) -> Result<()> {
+        let transaction = self.begin("NORMAL")?;
+        let mut put = transaction.prepare_cached(&format!("INSERT INTO ahead {VALUES}"))?;
+        rows.iter().try_for_each(|row| execute(&mut put, row))?;
+        drop(put);
+        transaction.commit()
+    }
+
+    /// All that any run has written ahead takes effect first.
+    pub fn commit(&mut self, changes: impl Iterator<Item = Change>) -> Result<()> {
         const ROW: &str = "WHERE (source, root, holder, id) = (?1, ?2, ?3, ?4)";
-        self.0.execute_batch(match outlasting {
-            Outlasting::Kill => "PRAGMA synchronous = NORMAL",
-            Outlasting::PowerCut => "PRAGMA synchronous = FULL",
-        })?;
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut put = transaction
-            .prepare_cached("REPLACE INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)")?;
+        let transaction = self.begin("FULL")?;
+        if transaction.prepare_cached("SELECT 1 FROM ahead")?.exists([])? {
+            transaction
+                .execute_batch("REPLACE INTO items SELECT * FROM ahead ORDER BY rowid; DELETE FROM ahead")?;
+        }
+        let mut put = transaction.prepare_cached(&format!("REPLACE INTO items {VALUES}"))?;
         let mut forget = transaction.prepare_cached(&format!("DELETE FROM items {ROW}"))?;
         let mut clear_debt =
             transaction.prepare_cached(&format!("UPDATE items SET owes_deletes = 0 {ROW}"))?;
         for change in changes {
-            let (Change::Put(row) | Change::Forget(row) | Change::ClearDebt(row)) = &change;
-            let Row {
-                holder,
-                id,
-                entry: Entry { kind, record, delivered, settled, opened_as, owes_deletes },
-            } = row;
-            let (kind, record) = (*kind as u8, *record as u8);
-            let values = params![
-                holder.source.number,
-                holder.root,
-                holder.id,
-                id,
-                kind,
-                record,
-                delivered,
-                settled,
-                opened_as,
-                owes_deletes
-            ];
             match change {
-                Change::Put(_) => put.execute(values),
-                Change::Forget(_) => forget.execute(&values[..4]),
-                Change::ClearDebt(_) => clear_debt.execute(&values[..4]),
+                Change::Put(row) => execute(&mut put, &row),
+                Change::Forget(row) => execute(&mut forget, &row),
+                Change::ClearDebt(row) => execute(&mut clear_debt, &row),
             }?;
         }
         drop((put, forget, clear_debt));
         transaction.commit()
     }
+
+    fn begin(&mut self, synchronous: &str) -> Result<Transaction<'_>> {
+        self.0.pragma_update(None, "synchronous", synchronous)?;
+        self.0.transaction_with_behavior(TransactionBehavior::Immediate)
+    }
+}
+
+/// With as many of the row's columns as the statement takes.
+fn execute(statement: &mut Statement<'_>, Row { holder, id, entry }: &Row) -> Result<()> {
+    let (kind, record) = (entry.kind as u8, entry.record as u8);
+    let Entry { delivered, settled, opened_as, owes_deletes, .. } = entry;
+    let values = params![
+        holder.source.number,
+        holder.root,
+        holder.id,
+        id,
+        kind,
+        record,
+        delivered,
+        settled,
+        opened_as,
+        owes_deletes
+    ];
+    statement.execute(&values[..statement.parameter_count()]).map(drop)
 }
 
 fn entry(row: &rusqlite::Row<'_>) -> Result<Entry> {

@@ -111,8 +111,12 @@ fn deletions(mut gone: Gone, state: Arc<State>, spares_mounts: bool) -> Portion 
     Box::new(Descent::new(&state, &holder, ids, part, spares_mounts).flat_map(move |visit| match visit {
         Ok(Visit::Enter(row, part)) => {
             // If it comes back after a crash, it must not look as if it had never left.
-            if part == Part::Whole {
-                state.put_ahead(row.with(Entry { delivered: None, settled: None, ..row.entry }));
+            match part {
+                Part::Whole => {
+                    state.put_ahead(row.with(Entry { delivered: None, settled: None, ..row.entry }))
+                }
+                Part::Record => state.put_ahead(row.with(Entry { delivered: None, ..row.entry })),
+                Part::Members => {}
             }
             let has_record = row.entry.record != Role::Nothing && part != Part::Members;
             iter::once(Mark::BEGIN).chain(has_record.then(|| record_of(&row))).collect()

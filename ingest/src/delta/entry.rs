@@ -46,7 +46,7 @@ pub enum Kind {
     #[default]
     Document = 0,
     Folder = 1,
-    /// A folder on another device than the one above it.
+    /// A mount point.
     Mount = 2,
 }
 

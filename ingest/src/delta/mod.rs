@@ -29,7 +29,7 @@ pub(crate) use roll::Roll;
 pub use tally::{Mark, Tally};
 pub(crate) use tracked::{Finding, Tracked, Tracker};
 
-use database::{Database, FORMAT, Outlasting};
+use database::{Database, FORMAT};
 use entry::{Change, Source};
 
 const FOLDER: &str = "delta";
@@ -41,7 +41,7 @@ pub struct State {
     pipeline: String,
     database: Mutex<Database>,
     /// What must be stored before the next record enters the pipeline.
-    ahead: Mutex<Vec<Change>>,
+    ahead: Mutex<Vec<Row>>,
     /// The sources in use, each with its lock.
     sources: Mutex<HashMap<String, (Arc<Source>, File)>>,
 }
@@ -70,8 +70,13 @@ pub enum StateError {
 type Stored<T> = Result<T, StateError>;
 
 impl State {
+    /// That of all its files.
+    pub fn folder(data_folder: &Path) -> PathBuf {
+        data_folder.join(FOLDER)
+    }
+
     pub fn open(data_folder: &Path, pipeline: &str) -> Stored<Arc<Self>> {
-        let folder = data_folder.join(FOLDER);
+        let folder = Self::folder(data_folder);
         let file = folder.join(FILE);
         // SQLite does not wait for others where it changes the journal mode.
         let turn = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("open.lock")));
@@ -88,27 +93,26 @@ impl State {
 
     /// Call it before records of a crawl or of its deletions go anywhere.
     pub fn write_ahead(&self) -> Stored<()> {
-        self.write(Vec::new(), Outlasting::Kill)
+        // The queue is taken under the database's lock, so that no thread finds it empty before it is stored.
+        self.with(|database| match &self.take_ahead()[..] {
+            [] => Ok(()),
+            rows => database.write_ahead(rows),
+        })
     }
 
     /// Stores what the tally has settled. The results of that must be durable.
     pub fn commit(&self, tally: &mut Tally) -> Stored<()> {
-        self.write(tally.take_changes(), Outlasting::PowerCut)
-    }
-
-    fn write(&self, changes: Vec<Change>, outlasting: Outlasting) -> Stored<()> {
-        // The queue is taken under the database's lock, so that no thread finds it empty before it is stored.
         self.with(|database| {
-            let ahead = std::mem::take(&mut *lock(&self.ahead));
-            if ahead.is_empty() && changes.is_empty() {
-                return Ok(());
-            }
-            database.apply(ahead.into_iter().chain(changes), outlasting)
+            database.commit(self.take_ahead().into_iter().map(Change::Put).chain(tally.take_changes()))
         })
     }
 
+    fn take_ahead(&self) -> Vec<Row> {
+        std::mem::take(&mut lock(&self.ahead))
+    }
+
     pub(crate) fn put_ahead(&self, row: Row) {
-        lock(&self.ahead).push(Change::Put(row));
+        lock(&self.ahead).push(row);
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Database) -> rusqlite::Result<T>) -> Stored<T> {
@@ -130,6 +134,8 @@ impl State {
             }
             TryLockError::Error(cause) => failed(&path, cause),
         })?;
+        // A run that was killed may have written ahead.
+        self.with(|database| database.commit(std::iter::empty()))?;
         let source = Arc::new(Source { number, name: name.into() });
         sources.insert(name.into(), (Arc::clone(&source), file));
         Ok(source)

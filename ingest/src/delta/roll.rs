@@ -19,6 +19,10 @@ impl Roll {
         Ok(Self { known: state.with(|database| database.children(&holder))?, holder, next: 0 })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
     /// Notes that it is still there.
     pub fn strike(&mut self, id: &str) -> Option<Entry> {
         let place = match self.known.get(self.next) {

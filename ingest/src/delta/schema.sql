@@ -31,3 +31,6 @@ CREATE TABLE items (
 
 -- An ID that turns up elsewhere takes its row along, and so cannot be deleted from its old place.
 CREATE UNIQUE INDEX documents ON items (source, id) WHERE kind = 0;
+
+-- Rows that are written ahead, until the next commit moves them to `items`. There, each small batch would rewrite many pages.
+CREATE TABLE ahead AS SELECT * FROM items;

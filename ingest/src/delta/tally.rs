@@ -10,10 +10,14 @@ enum Step {
     /// It holds if nothing has failed since its beginning.
     End(Change),
     Gone(Gone),
+    /// A compound that was passed over owes deletes, and so do those around it.
+    Debt,
 }
 
 impl Mark {
     pub(super) const BEGIN: Item = Item::Mark(Self(Step::Begin));
+
+    pub(crate) const DEBT: Item = Item::Mark(Self(Step::Debt));
 
     pub(super) fn end(change: Change) -> Item {
         Item::Mark(Self(Step::End(change)))
@@ -27,9 +31,10 @@ impl Mark {
 #[derive(Default)]
 pub struct Tally {
     failures: u64,
+    debts: u64,
+    /// Those two at each beginning that has not ended.
+    open: Vec<(u64, u64)>,
     gone: Vec<Gone>,
-    /// How many failures there were, and how much had gone, at each beginning that has not ended.
-    open: Vec<(u64, usize)>,
     changes: Vec<Change>,
     /// The compounds in which something has gone.
     debtors: Vec<Row>,
@@ -42,15 +47,19 @@ impl Tally {
 
     pub fn mark(&mut self, Mark(step): Mark) {
         match step {
-            Step::Begin => self.open.push((self.failures, self.gone.len())),
-            Step::Gone(gone) => self.gone.push(gone),
+            Step::Begin => self.open.push((self.failures, self.debts)),
+            Step::Debt => self.debts += 1,
+            Step::Gone(gone) => {
+                self.debts += 1;
+                self.gone.push(gone);
+            }
             Step::End(mut change) => {
-                let Some((_, gone)) = self.open.pop().filter(|(failures, _)| *failures == self.failures)
+                let Some((_, debts)) = self.open.pop().filter(|(failures, _)| *failures == self.failures)
                 else {
                     return;
                 };
                 if let Change::Put(row) = &mut change
-                    && gone < self.gone.len()
+                    && debts < self.debts
                 {
                     row.entry.owes_deletes = true;
                     self.debtors.push(row.clone());

@@ -1,17 +1,24 @@
 //! Compares a file or member with its row, and puts the marks around what it gives.
 
-use std::sync::Arc;
+use std::collections::{HashMap, hash_map};
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use super::deletion::{Gone, Part, Witness};
 use super::stamp::{self, Stamp};
-use super::{Change, Delta, Entry, Holder, Mark, Role, Roll, Row, Stored};
-use crate::Item;
+use super::{Change, Delta, Entry, Holder, Mark, Role, Roll, Row, Stored, lock};
+use crate::crawl::text_of;
+use crate::{Item, real_path};
 
 /// One crawl's view of the state.
 pub(crate) struct Tracker {
     pub delta: Delta,
     /// Of all that decides what a file gives. Under other rules, an unchanged one is looked at again.
-    pub rules: Stamp,
+    /// Its recipe may change, as that costs only such a look.
+    rules: Stamp,
+    /// For each source in use, the number of each root, by where its path leads now.
+    roots: Mutex<HashMap<i64, HashMap<PathBuf, i64>>>,
 }
 
 /// A file or member that must be looked at.
@@ -25,34 +32,59 @@ pub(crate) struct Tracked {
 
 /// What it has turned out to be.
 pub(crate) struct Finding {
+    pub mime_type: Stamp,
     /// What its own record is, or would be if it were wanted.
     pub role: Role,
-    pub record: Option<Item>,
-    /// With its MIME type.
-    pub members: Option<(Item, Stamp)>,
+    pub own: Option<Item>,
+    pub members: Option<Item>,
 }
 
 impl Finding {
     /// For a crawl that tracks nothing.
     pub fn into_items(self) -> Vec<Item> {
-        self.record.into_iter().chain(self.members.map(|(members, _)| members)).collect()
+        self.own.into_iter().chain(self.members).collect()
     }
 }
 
 impl Tracker {
+    pub fn new(delta: Delta, rules: impl Debug) -> Self {
+        Self { delta, rules: stamp::of_bytes(format!("{rules:?}").as_bytes()), roots: Mutex::default() }
+    }
+
     /// The place of what is directly in `folder`. With `file`, the run is about that alone.
-    pub fn root(&self, source: &str, folder: &str, file: Option<&str>) -> Stored<Arc<Holder>> {
-        let state = &self.delta.state;
+    ///
+    /// A new root is stored as it is `spelled`, so that it stays the same when a link in that is repointed.
+    pub fn root(
+        &self,
+        source: &str,
+        folder: &Path,
+        spelled: &Path,
+        file: Option<&str>,
+    ) -> Stored<Arc<Holder>> {
+        let (state, mut sources) = (&self.delta.state, lock(&self.roots));
         let source = state.claim(source)?;
-        let root = state.with(|database| database.root(source.number, folder))?;
+        let roots = match sources.entry(source.number) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(place) => {
+                let stored = state.with(|database| database.roots(source.number))?.into_iter();
+                place.insert(
+                    stored.filter_map(|(root, path)| Some((real_path(path.as_ref()).ok()?, root))).collect(),
+                )
+            }
+        };
+        let root = match roots.get(folder) {
+            Some(root) => *root,
+            None => state.with(|database| database.root(source.number, &text_of(spelled.as_os_str())))?,
+        };
+        roots.insert(folder.into(), root);
         if self.delta.reprocesses {
             state.with(|database| database.unsettle(source.number, root, file))?;
         }
         Ok(Arc::new(Holder { source, root, id: String::new() }))
     }
 
-    pub fn has_other_roots(&self, holder: &Holder) -> Stored<bool> {
-        Ok(self.delta.state.with(|database| database.count_roots(holder.source.number))? > 1)
+    pub fn has_other_roots(&self, holder: &Holder) -> bool {
+        lock(&self.roots).get(&holder.source.number).is_some_and(|roots| roots.len() > 1)
     }
 
     pub fn namesake(&self, holder: &Holder, id: &str) -> Stored<Option<(Entry, String)>> {
@@ -85,38 +117,40 @@ impl Tracker {
 }
 
 impl Tracked {
-    pub fn items(self, tracker: &Tracker, Finding { role, record, members }: Finding) -> Vec<Item> {
-        let (old, mut entry, mut items) = (self.row.entry, self.row.entry, vec![Mark::BEGIN]);
-        let (members, opened_as) = members.unzip();
-        (entry.settled, entry.owes_deletes, entry.opened_as) = (None, false, opened_as.or(old.opened_as));
-        let (has_record, is_delivered) =
-            (record.is_some(), old.delivered == Some(self.stamp) && old.record == role);
-        let record = record.filter(|_| !is_delivered);
-        if record.is_some() {
-            (entry.record, entry.delivered) = (role, None);
+    pub fn items(self, tracker: &Tracker, finding: Finding) -> Vec<Item> {
+        let Finding { mime_type, role, own, members } = finding;
+        let (old, is_wanted) = (self.row.entry, own.is_some());
+        let own = own.filter(|_| old.delivered != Some(self.stamp) || old.record != role);
+        let opened_as = if members.is_some() { Some(mime_type) } else { old.opened_as };
+        let unsettled = Entry { settled: None, owes_deletes: false, opened_as, ..old };
+        let (under_way, delivered) = match own {
+            Some(_) => (
+                Entry { record: role, delivered: None, ..unsettled },
+                Entry { record: role, delivered: Some(self.stamp), ..unsettled },
+            ),
+            None => (unsettled, unsettled),
+        };
+        let settled = Entry { settled: Some(stamp::of_both(self.stamp, tracker.rules)), ..delivered };
+
+        // Members stay where a filter has left their compound closed, and nothing takes their place.
+        let has_lost_members =
+            members.is_none() && old.opened_as.is_some_and(|was| was != mime_type || is_wanted);
+        let has_lost_record = role == Role::Archive && delivered.record == Role::Document;
+        let mut items = vec![Mark::BEGIN];
+        items.extend(has_lost_members.then(|| self.gone(Part::Members)));
+        items.extend(has_lost_record.then(|| self.gone(Part::Record)));
+        if own.is_some() || members.is_some() {
+            tracker.delta.state.put_ahead(self.row.with(under_way));
         }
-        if record.is_some() || members.is_some() {
-            tracker.delta.state.put_ahead(self.row.with(entry));
-        } else {
-            items.push(if has_record { Item::Unchanged } else { Item::Skipped });
-        }
-        if let Some(record) = record {
-            entry.delivered = Some(self.stamp);
+        match (own, members) {
+            (None, None) => items.push(if is_wanted { Item::Unchanged } else { Item::Skipped }),
+            (Some(only), None) | (None, Some(only)) => items.push(only),
             // A member that keeps failing must not make its mail go out again and again.
-            match members {
-                Some(_) => items.extend([Mark::BEGIN, record, Mark::end(Change::Put(self.row.with(entry)))]),
-                None => items.push(record),
+            (Some(own), Some(members)) => {
+                items.extend([Mark::BEGIN, own, Mark::end(Change::Put(self.row.with(delivered))), members]);
             }
         }
-        if members.is_none() && old.opened_as.is_some() {
-            items.push(self.gone(Part::Members));
-        }
-        if role == Role::Archive && entry.record == Role::Document {
-            items.push(self.gone(Part::Record));
-        }
-        items.extend(members);
-        entry.settled = Some(stamp::of_both(self.stamp, tracker.rules));
-        items.push(Mark::end(Change::Put(Row { entry, ..self.row })));
+        items.push(Mark::end(Change::Put(Row { entry: settled, ..self.row })));
         items
     }
 

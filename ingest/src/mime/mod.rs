@@ -46,7 +46,9 @@ pub(crate) fn examine(name: &str, content: &Attachment) -> io::Result<Examined> 
     let named = by_name(name);
     let is_small = content.size().is_some_and(|size| size <= MEMORY_BYTES);
     let fallback = match by_head(&head, named, is_small) {
-        Verdict::Certain(mime_type) => return Ok(Examined { mime_type: Some(mime_type), seekable: None }),
+        Verdict::Certain(mime_type) => {
+            return Ok(Examined { mime_type: Some(mime_type), seekable: None });
+        }
         Verdict::Unknown => return Ok(Examined { mime_type: None, seekable: None }),
         Verdict::ZipOrElse(fallback) => fallback,
     };

@@ -86,11 +86,15 @@ impl Marks {
         let archive = locator.locate_in_reader(Source(content), &mut buffer, content.size()).ok()?;
         let mut entries = archive.entries(&mut buffer);
         // Programs hold the signature of a directory's end by chance, but no entry to go with it.
-        let mut marks = None;
+        let (mut marks, mut first) = (None, u64::MAX);
         while let Ok(Some(entry)) = entries.next_entry() {
             marks.get_or_insert_with(Self::default).note(&archive, &entry);
+            first = first.min(entry.local_header_offset());
         }
-        marks
+        // The last directory in an archive that was cut short may be that of a document inside it.
+        let starts_with_member =
+            || content.part(0, 4).and_then(|it| it.bytes()).is_ok_and(|it| *it == *MEMBER_SIGNATURE);
+        marks.filter(|_| first == 0 || !starts_with_member())
     }
 
     fn note(&mut self, archive: &ZipArchive<Source>, entry: &ZipFileHeaderRecord) {

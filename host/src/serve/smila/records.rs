@@ -163,12 +163,25 @@ pub fn respond(Reply { parcel, failures, .. }: Reply, form: Form, attachments: A
     Ok(routes::json(body))
 }
 
-pub fn write_list(
+fn write_list(
     records: &[Record],
     failures: &[RecordFailure],
     attachments: Attachments,
 ) -> Result<Vec<u8>, Refusal> {
-    let (writer, mut body) = (RecordWriter { fields: None, attachments }, vec![b'[']);
+    let mut body = write_entries(vec![b'['], records, failures, attachments)?;
+    body.pop_if(|last| *last == b',');
+    body.push(b']');
+    Ok(body)
+}
+
+/// Adds the entries of a list to `body`, with a comma after each.
+pub fn write_entries(
+    mut body: Vec<u8>,
+    records: &[Record],
+    failures: &[RecordFailure],
+    attachments: Attachments,
+) -> Result<Vec<u8>, Refusal> {
+    let writer = RecordWriter { fields: None, attachments };
     for record in records {
         writer.write(record, &mut body).map_err(Refusal::internal)?;
         body.push(b',');
@@ -177,8 +190,6 @@ pub fn write_list(
         let error = serde_json::json!({ "message": fault.to_string(), "code": fault.name().local });
         body.extend(format!("{},", serde_json::json!({ Record::ID: id, "_error": error })).bytes());
     }
-    body.pop_if(|last| *last == b',');
-    body.push(b']');
     Ok(body)
 }
 

@@ -183,6 +183,7 @@ fn a_mistake_is_refused_with_its_line_and_the_alternatives() {
             "`join` has no meaning here; use replace, append or set",
         ),
         (r#"<Process><Filter><Include Name="[a"/></Filter></Process>"#.into(), "`[a` is not a valid glob"),
+        (r#"<Parameter name="password">x</Parameter>"#.repeat(2), "the parameter `password` takes one value"),
         ("<IndexJob>a</IndexJob><IndexJob>b</IndexJob>".into(), "<IndexJob> is given twice"),
         (r#"<Parameter name="pasword">x</Parameter>"#.into(), "no handler here has the parameter `pasword`"),
         (

@@ -42,7 +42,9 @@ fn the_name_charset_is_a_parameter_for_all_handlers() {
     {
         archive[start..start + 2].copy_from_slice(b"\x95\x5c");
     }
-    for (charset, name) in [("Shift_JIS", "a.zip!/表.txt"), ("CP850", "a.zip!/ò\\.txt")] {
+    for (charset, name) in
+        [("Shift_JIS", "a.zip!/表.txt"), ("cp932", "a.zip!/表.txt"), ("CP850", "a.zip!/ò\\.txt")]
+    {
         let folder = configured(&section(&format!(r#"<Parameter name="nameCharset">{charset}</Parameter>"#)));
         crawl(folder.write("in/a.zip", &archive), &[]).status(0).wrote_ids(&[name]);
     }
@@ -82,4 +84,15 @@ fn a_password_opens_encrypted_members_and_shows_nowhere() {
     // So small a member has no checksum to tell the change by.
     folder.write("in/a.zip", encrypted(b"two"));
     run(PASSWORD).status(0).wrote_ids(&["a.zip!/secret.txt"]);
+}
+
+#[test]
+fn a_password_that_breaks_the_xml_is_not_quoted() {
+    for password in ["hun<ter2", "hun&ter2;", "hun<ter2/>"] {
+        let outcome = crawl(
+            &configured(&section(&format!(r#"<Parameter name="password">{password}</Parameter>"#))),
+            &[],
+        );
+        assert!(!outcome.status(2).says("`&lt;`").stderr.contains("ter2"));
+    }
 }

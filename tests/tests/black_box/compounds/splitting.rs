@@ -46,6 +46,13 @@ fn the_splitter_can_be_held_to_one_type() {
 }
 
 #[test]
+fn the_splitter_passes_what_the_crawl_has_opened() {
+    let folder = configured(&section(""));
+    folder.write("p.bpel", pipeline("P", &splitter(&[]))).write("in/a.zip", zip(&[("x", b"")]));
+    crawl(&folder, &["--keep-compounds"]).status(0).wrote_ids(&["a.zip", "a.zip!/x"]);
+}
+
+#[test]
 fn a_damaged_member_fails_alone_in_the_splitter() {
     split(&[], &with_damaged_member(), &[])
         .status(1)

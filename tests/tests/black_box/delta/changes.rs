@@ -164,6 +164,37 @@ fn a_member_has_changed_when_what_it_inherits_has() {
 fn options_that_make_no_sense_together_are_refused() {
     let folder = folder_with("");
     run(folder.write("in/a", ""), &["--records"]).status(2).says("cannot be used with");
+    run(&folder, &["--delta", "additive"]).status(2).says("write --delta=additive");
     run(&folder, &["--delta=none", "--watch"]).status(2).says("needs a state");
     folder.millrace(&["run", "p.bpel", "in", "--on-delete", "p.bpel"]).status(2).says("--delta");
+}
+
+#[test]
+fn a_member_that_keeps_its_own_value_does_not_change_with_its_archive() {
+    let folder = known_tree();
+    folder.write(
+        "c.xml",
+        r#"<inheritedAttributes><Attribute name="Size" action="set"/></inheritedAttributes>"#,
+    );
+    changes(&folder, &["--compounds", "c.xml"]);
+    folder.write("in/a.zip", outer_zip(&[("y.txt", b"y"), ("z.txt", b"longer")]));
+    assert_eq!(changes(&folder, &["--compounds", "c.xml"]), ["a.zip!/old/b.zip!/z.txt"]);
+}
+
+#[test]
+fn the_state_is_not_crawled_where_the_data_folder_is_the_input() {
+    assert_eq!(changes(folder_with("").write("in/a", ""), &["--data", "in"]), ["a"]);
+}
+
+#[test]
+fn hash_attributes_hide_no_change_inside_a_nested_archive() {
+    let folder = known_tree();
+    let date = r#"<Attribute Name="Date" HashAttribute="true"><FileAttributes>FileDate</FileAttributes></Attribute>"#;
+    folder.write(
+        "c.xml",
+        format!("<CompoundConfiguration><Attributes>{date}</Attributes></CompoundConfiguration>"),
+    );
+    assert_eq!(changes(&folder, &["--compounds", "c.xml"]), EVERYTHING[..3]);
+    folder.write("in/a.zip", outer_zip(&[("y.txt", b"y")]));
+    assert_eq!(changes(&folder, &["--compounds", "c.xml"]), ["-a.zip!/old/b.zip!/z.txt"]);
 }

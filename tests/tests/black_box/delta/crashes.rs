@@ -62,6 +62,16 @@ fn a_line_that_a_crash_has_cut_short_is_removed_and_a_whole_one_stays() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_line_that_was_cut_short_is_removed_from_a_redirected_stdout_too() {
+    let folder = folder_with("");
+    folder.write("in/a", "").write("out.jsonl", r#"{"_recordid":"to"#);
+    let out = std::fs::File::options().append(true).open(folder.path("out.jsonl")).unwrap();
+    assert!(command(&folder, &["in"]).stdout(out).output().unwrap().status.success());
+    assert_eq!(written(&folder), ["a"]);
+}
+
 #[test]
 fn nothing_is_committed_that_a_pipelet_could_not_flush() {
     let folder = folder_with(&probe("fail-to-flush", ""));

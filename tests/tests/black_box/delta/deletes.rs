@@ -120,3 +120,44 @@ fn inputs_whose_ids_would_collide_are_refused() {
         ["sub/x", "y"]
     );
 }
+
+#[test]
+fn a_delete_that_is_put_off_outlasts_a_change_of_the_archive_around_it() {
+    let (folder, fewer) = (known_tree(), outer_zip(&[("y.txt", b"y")]));
+    for _ in 0..2 {
+        assert_eq!(changes(folder.write("in/a.zip", &fewer), &["--delta=additive"]), NOTHING);
+    }
+    assert_eq!(changes(&folder, &[]), ["-a.zip!/old/b.zip!/z.txt"]);
+}
+
+#[test]
+fn a_record_whose_delete_was_begun_comes_again_with_its_old_content() {
+    let folder = folder_with("");
+    let with = |content: &[u8]| folder.write("in/a.zip", zip(&[("m", content)]));
+    changes(with(b"text").write("d.bpel", pipeline("D", &probe("fail", "m"))), &[]);
+    run(with(&zip(&[("x", b"")])), &["--on-delete", "d.bpel"]).status(1);
+    assert_eq!(changes(with(b"text"), &[]), ["a.zip!/m", "-a.zip!/m!/x"]);
+}
+
+#[test]
+fn a_member_whose_path_looks_nested_has_an_id_of_its_own() {
+    let (folder, inner) = (folder_with(""), zip(&[("x", b"1")]));
+    let members: [(&str, &[u8]); 4] =
+        [("b.zip", &inner), ("b.zip!/x", b"2"), ("c.zip!/x", b"3"), ("c.zip", &inner)];
+    let ids = ["a.zip!/b.zip!/x", "a.zip!/b.zip!#/x", "a.zip!/c.zip!/x", "a.zip!/c.zip#2!/x"];
+    assert_eq!(changes(folder.write("in/a.zip", zip(&members)), &[]), ids);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_named_source_follows_a_link_that_is_repointed() {
+    let folder = folder_with("");
+    let point_at = |target| std::os::unix::fs::symlink(target, folder.path("in")).unwrap();
+    folder.write("r1/a", "").write("r1/b", "").write("r2/a", "");
+    point_at("r1");
+    changes(&folder, &["--source", "s"]);
+    run_on(&folder, &["r1", "--source", "s"]).gave(&[]);
+    folder.remove("in");
+    point_at("r2");
+    assert_eq!(changes(&folder, &["--source", "s"]), ["a", "-b"]);
+}

@@ -45,7 +45,10 @@ fn files(tree: &Tree) -> Vec<(String, Vec<u8>)> {
             files(inner).into_iter().map(|(path, content)| (format!("{name}/{path}"), content)).collect()
         }
         Node::Zip(inner) => vec![(name.to_string(), packed(inner, zip))],
-        Node::Tar(inner) => vec![(name.to_string(), packed(inner, tar))],
+        // An empty tar is all zeros, and so would need a confirmation.
+        Node::Tar(inner) => {
+            vec![(name.to_string(), packed(inner, |members| tar(&[members, &[("anchor", b"")]].concat())))]
+        }
     };
     tree.iter().flat_map(of_node).collect()
 }

@@ -67,6 +67,54 @@ fn a_half_copied_archive_keeps_its_members_and_is_picked_up_once_complete() {
 }
 
 #[test]
+fn a_copy_that_only_looks_complete_keeps_its_members() {
+    let part = |name| format!("--b\nContent-Disposition: attachment; filename={name}\n\n{name}\n");
+    let mail = format!(
+        "From: a@example.org\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nbody\n{}{}--b--\n",
+        part("one"),
+        part("two")
+    );
+    let (inner, mut stored) = (
+        zip(&[("[Content_Types].xml", b""), ("word/document.xml", b"")]),
+        ::zip::ZipWriter::new(std::io::Cursor::new(Vec::new())),
+    );
+    let as_is =
+        ::zip::write::SimpleFileOptions::default().compression_method(::zip::CompressionMethod::Stored);
+    stored.start_file("b.zip", as_is).unwrap();
+    std::io::Write::write_all(&mut stored, &inner).unwrap();
+    let stored = stored.finish().unwrap().into_inner();
+    let inner_end = stored.windows(inner.len()).position(|window| window == inner).unwrap() + inner.len();
+    let large = tar(&[("a", b"1"), ("b", &vec![b'2'; 2 << 20])]);
+    for (name, whole, begun) in [
+        ("m.eml", mail.as_bytes(), mail.as_bytes()[..mail.find("body").unwrap() + 2].to_vec()),
+        ("m.eml", mail.as_bytes(), mail.as_bytes()[..mail.rfind("one").unwrap() + 2].to_vec()),
+        ("m.eml", mail.as_bytes(), Vec::new()),
+        ("a.zip", &stored, stored[..inner_end].to_vec()),
+        ("a.zip", &stored, stored[..inner_end + 9].to_vec()),
+        ("a.tar", &large, b"abc".to_vec()),
+        ("a", &stored, vec![0; stored.len()]),
+        ("a.tar", &large, [&large[..1024], &vec![0; large.len() - 1024]].concat()),
+    ] {
+        let (folder, path) = (folder_with(""), format!("in/{name}"));
+        changes(folder.write(&path, whole), &[]);
+        assert!(
+            log(&run(folder.write(&path, begun), &[]).status(1).stdout).iter().all(|id| id == name),
+            "{name}"
+        );
+        assert!(changes(folder.write(&path, whole), &[]).iter().all(|id| id == name), "{name}");
+    }
+}
+
+#[test]
+fn a_filter_that_keeps_a_nested_archive_closed_deletes_nothing() {
+    let filter = r#"<Process><Filter Recursive="false"><Include Name="*.txt"/></Filter></Process>"#;
+    let folder = folder_with("");
+    changes(folder.write("in/a.zip", zip(&[("b.zip", &zip(&[("x.txt", b"")]))])), &[]);
+    folder.write("c.xml", format!("<CompoundConfiguration>{filter}</CompoundConfiguration>"));
+    assert_eq!(changes(&folder, &["--compounds", "c.xml"]), NOTHING);
+}
+
+#[test]
 fn members_stay_while_their_handler_is_missing() {
     let folder = folder_with("");
     let pin = r#"<CompoundHandler mimetype="text/csv" class="Lines"/>"#;
