@@ -123,12 +123,15 @@ impl Database {
     }
 
     /// All that any run has written ahead takes effect first.
-    pub fn commit(&mut self, changes: impl Iterator<Item = Change>) -> Result<()> {
+    pub fn commit(&mut self, mut changes: Vec<Change>) -> Result<()> {
         const ROW: &str = "WHERE (source, root, holder, id) = (?1, ?2, ?3, ?4)";
+        // Only changes to one ID depend on their order, and this one visits each page once.
+        changes.sort_by(|left, right| left.row().id.cmp(&right.row().id));
         let transaction = self.begin("FULL")?;
         if transaction.prepare_cached("SELECT 1 FROM ahead")?.exists([])? {
-            transaction
-                .execute_batch("REPLACE INTO items SELECT * FROM ahead ORDER BY rowid; DELETE FROM ahead")?;
+            transaction.execute_batch(
+                "REPLACE INTO items SELECT * FROM ahead ORDER BY id, rowid; DELETE FROM ahead",
+            )?;
         }
         let mut put = transaction.prepare_cached(&format!("REPLACE INTO items {VALUES}"))?;
         let mut forget = transaction.prepare_cached(&format!("DELETE FROM items {ROW}"))?;

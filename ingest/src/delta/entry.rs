@@ -72,6 +72,13 @@ impl Entry {
     }
 }
 
+impl Change {
+    pub fn row(&self) -> &Row {
+        let (Self::Put(row) | Self::Forget(row) | Self::ClearDebt(row)) = self;
+        row
+    }
+}
+
 impl Row {
     /// The place of what is in it.
     pub fn inside(&self) -> Arc<Holder> {

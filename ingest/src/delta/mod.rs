@@ -103,7 +103,8 @@ impl State {
     /// Stores what the tally has settled. The results of that must be durable.
     pub fn commit(&self, tally: &mut Tally) -> Stored<()> {
         self.with(|database| {
-            database.commit(self.take_ahead().into_iter().map(Change::Put).chain(tally.take_changes()))
+            database
+                .commit(self.take_ahead().into_iter().map(Change::Put).chain(tally.take_changes()).collect())
         })
     }
 
@@ -135,7 +136,7 @@ impl State {
             TryLockError::Error(cause) => failed(&path, cause),
         })?;
         // A run that was killed may have written ahead.
-        self.with(|database| database.commit(std::iter::empty()))?;
+        self.with(|database| database.commit(Vec::new()))?;
         let source = Arc::new(Source { number, name: name.into() });
         sources.insert(name.into(), (Arc::clone(&source), file));
         Ok(source)
