@@ -1,6 +1,6 @@
 //! Remembers what was delivered, so that a crawl gives only what has changed, and knows what has gone.
 //!
-//! 1. Each folder and compound is listed against its [`Roll`]. Only a listing that was complete can show
+//! 1. Each folder and compound is listed against its roll. Only a listing that was complete can show
 //!    that something has gone.
 //! 2. Before a record enters the pipeline, its row is [written ahead](State::write_ahead) as unsettled.
 //!    So whatever may have reached an index is known, and is done again or deleted after a crash.

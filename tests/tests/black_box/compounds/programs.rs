@@ -77,10 +77,19 @@ fn no_name_writes_outside_the_working_directory() {
     let outcome =
         crawl(folder.write("in/z.zip", zip(&[("../../escaped", b"x"), ("/tmp/../escaped", b"x")])), &[]);
     outcome.wrote_ids(&["-a; b.csv!/inside", "z.zip!/../../escaped", "z.zip!/tmp/../escaped"]);
-    // Only Landlock can bind a program.
-    let can_bind = std::fs::read_to_string("/proc/kallsyms")
-        .is_ok_and(|symbols| symbols.contains("landlock_restrict_self"));
-    assert_eq!(folder.path("escaped").exists(), !can_bind);
+    assert_eq!(folder.path("escaped").exists(), !has_landlock());
+}
+
+#[cfg(target_os = "linux")]
+fn has_landlock() -> bool {
+    use landlock::{AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    ruleset.handle_access(AccessFs::WriteFile).and_then(Ruleset::create).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_landlock() -> bool {
+    false
 }
 
 #[test]
