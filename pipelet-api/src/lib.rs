@@ -40,6 +40,7 @@ mod compound;
 mod content;
 mod error;
 mod host;
+pub mod io;
 pub mod json;
 pub mod manifest;
 mod pipelet;

@@ -1,8 +1,9 @@
 use encoding_rs::UTF_8;
-use pipelet_api::{Attachment, Call, Host, Pipelet, Record, Result, Text, Value};
+use pipelet_api::io::{Kind, text_of};
+use pipelet_api::{Attachment, Call, Host, Pipelet, Record, Result, Text};
 use serde::Deserialize;
 
-use crate::io::{Charset, Kind};
+use crate::charset::Charset;
 
 pipelet_api::register!(Pipelet: CopyContent, "CopyPipelet.json");
 
@@ -33,8 +34,6 @@ enum Mode {
 enum CopyError {
     #[error("the attachment `{0}` is not {1} text; name its encoding in the parameter `fallbackEncoding`")]
     Encoding(Text, &'static str),
-    #[error("the attribute `{0}` is a {1}, and an attachment can take only one plain value")]
-    NotScalar(Text, &'static str),
 }
 
 impl Pipelet for CopyContent {
@@ -56,8 +55,10 @@ impl Pipelet for CopyContent {
                         let value = value.clone();
                         record.set(output, value);
                     }
-                    Kind::Attachment if value.items().is_empty() => return Ok(()),
-                    Kind::Attachment => record.set_attachment(output, encode(input, value)?),
+                    Kind::Attachment => match text_of(record, input)? {
+                        Some(text) => record.set_attachment(output, text),
+                        None => return Ok(()),
+                    },
                 }
                 if moves {
                     record.remove(input);
@@ -76,14 +77,6 @@ impl Pipelet for CopyContent {
         }
         Ok(())
     }
-}
-
-fn encode(name: &Text, value: &Value) -> Result<Text, CopyError> {
-    let text = match value.items() {
-        [only] => only.as_text().cloned().or_else(|| only.to_str().map(Text::from)),
-        _ => None,
-    };
-    text.ok_or_else(|| CopyError::NotScalar(name.clone(), value.type_name()))
 }
 
 fn decode(content: &Attachment, settings: &Settings) -> Result<Text> {

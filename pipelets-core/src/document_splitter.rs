@@ -1,9 +1,9 @@
 use pipelet_api::{Call, Host, Pipelet, Record, Result, Text, Value};
 use serde::Deserialize;
 
-pipelet_api::register!(Pipelet: DocumentSplitter, "DocumentSplitterPipelet.json");
+use crate::parts::part;
 
-const DOCUMENT_ID: &str = "_documentId";
+pipelet_api::register!(Pipelet: DocumentSplitter, "DocumentSplitterPipelet.json");
 
 struct DocumentSplitter;
 
@@ -27,16 +27,9 @@ impl Pipelet for DocumentSplitter {
     fn process(&self, settings: &Settings, record: &mut Record, call: &mut Call) -> Result<()> {
         let attribute = &settings.parts_attribute;
         let parts = record.get(attribute).map(Value::items).unwrap_or_default();
-        let inherited = || record.iter().filter(|(key, _)| *key != attribute);
-        for (number, part) in parts.iter().enumerate() {
-            let own = part.as_map().ok_or_else(|| NotAPart(attribute.clone(), part.type_name()))?;
-            let mut split = Record::new();
-            split.extend(inherited().chain(own.iter()).map(|(key, value)| (key, value.clone())));
-            if let Some(id) = record.id() {
-                split.set(Record::ID, format!("{id}###{number}"));
-                split.set(DOCUMENT_ID, id);
-            }
-            call.emit(split);
+        for (number, own) in parts.iter().enumerate() {
+            let own = own.as_map().ok_or_else(|| NotAPart(attribute.clone(), own.type_name()))?;
+            call.emit(part(record, attribute, number, own));
         }
         if !parts.is_empty() {
             call.discard();

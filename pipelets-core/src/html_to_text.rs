@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
+use millrace_html::{Extractor, Page};
+use pipelet_api::io::Kind;
 use pipelet_api::{Call, Host, Pipelet, Record, Result, Text, Value};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::html::{self, Extractor, Page};
-use crate::io::{Charset, Kind};
+use crate::charset::Charset;
 
 pipelet_api::register!(Pipelet: HtmlToText, "HtmlToTextPipelet.json");
 
@@ -92,7 +93,7 @@ impl Settings {
         if self.input_type == Kind::Attachment {
             let bytes =
                 record.attachment(name).ok_or_else(|| InputError::NoAttachment(name.clone()))?.bytes()?;
-            let html = html::decode(&bytes, self.default_encoding.map(|charset| charset.0));
+            let html = millrace_html::decode(&bytes, self.default_encoding.map(|charset| charset.0));
             return Ok((vec![self.extractor.extract(&html)], false));
         }
         let input = record.get(name).filter(|input| **input != Value::Null);

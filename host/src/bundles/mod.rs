@@ -92,6 +92,8 @@ fn built_in() -> Vec<pipelet_api::abi::Bundle> {
         #[cfg(feature = "built-in")]
         pipelets_core::bundle(),
         #[cfg(feature = "built-in")]
+        pipelets_xml::bundle(),
+        #[cfg(feature = "built-in")]
         compound_zip::bundle(),
         #[cfg(feature = "built-in")]
         compound_extra::bundle(),

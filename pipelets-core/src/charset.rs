@@ -1,15 +1,6 @@
-//! The parameters that many pipelets share: where to read, and where to write.
-
 use encoding_rs::Encoding;
 use pipelet_api::Text;
 use serde::{Deserialize, Deserializer, de};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Kind {
-    Attribute,
-    Attachment,
-}
 
 /// An encoding, by any of its WHATWG labels.
 #[derive(Clone, Copy)]

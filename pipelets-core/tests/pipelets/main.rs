@@ -1,15 +1,22 @@
 //! Each pipelet, through the bundle's own entry and manifests.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod conversions;
+mod outside;
+mod script;
+mod text;
+
 use pipelet_api::testing::{self, Harness};
 use pipelet_api::{Manifest, Result};
 use serde_json::{Value, json};
 
 fn configure(name: &str, configuration: &Value) -> Result<Harness> {
-    let class = format!("org.eclipse.smila.processing.pipelets.{name}Pipelet");
+    let class = format!("{name}Pipelet");
     let classes = pipelets_core::bundle().pipelets().as_slice();
-    let class =
-        classes.iter().find(|found| found.manifest().parse::<Manifest>().unwrap().class == class).unwrap();
+    let class = classes
+        .iter()
+        .find(|found| found.manifest().parse::<Manifest>().unwrap().is_known_as(&class))
+        .unwrap();
     Harness::of_class(*class, &configuration.to_string(), &testing::host())
 }
 
@@ -88,7 +95,7 @@ fn copy_keeps_types_and_moves_only_what_it_copied() {
         "Copy",
         io("ATTRIBUTE", "ATTACHMENT", json!({})),
         r#"{"in":[1,2]}"#,
-        "can take only one plain value",
+        "one plain value is needed",
     );
 }
 

@@ -6,7 +6,7 @@ use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::RngSeed;
 
 use super::{USUALLY_REMOVED, browser, extract};
-use crate::html::Page;
+use crate::Page;
 
 // In these lists `|` separates the items.
 const CHARACTERS: &str = "word|x|é|文档|a sentence that is longer than one window is wide| |  |\n|\r\n|\r|\

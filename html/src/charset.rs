@@ -12,7 +12,7 @@ const PRESCAN_LENGTH: usize = 1024;
 
 /// Decodes by the first of: a byte order mark, the charset that the page declares, `default`,
 /// UTF-8 if the bytes are valid, windows-1252. Bytes that are invalid in it become U+FFFD.
-pub(crate) fn decode<'a>(bytes: &'a [u8], default: Option<&'static Encoding>) -> Cow<'a, str> {
+pub fn decode<'a>(bytes: &'a [u8], default: Option<&'static Encoding>) -> Cow<'a, str> {
     let (encoding, bytes) = match Encoding::for_bom(bytes) {
         Some((encoding, bom_length)) => (Some(encoding), &bytes[bom_length..]),
         None => (declared(bytes).or(default), bytes),

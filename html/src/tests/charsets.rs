@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use encoding_rs::KOI8_R;
 
-use crate::html::decode;
+use crate::decode;
 
 /// What the byte 0xE4 means after `head`: `ä` in windows-1252, `д` in windows-1251, `Д` in KOI8-R.
 fn letter_after(head: &str) -> char {

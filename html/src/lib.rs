@@ -52,14 +52,14 @@ mod text;
 mod traits;
 mod window;
 
-pub(crate) use charset::decode;
+pub use charset::decode;
 
 use elements::Vocabulary;
 use reader::Reader;
 
 /// What a page says.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Page {
+pub struct Page {
     /// The text of the body.
     pub text: String,
     /// The first HTML `title` with its white space collapsed, unless that leaves nothing.
@@ -69,18 +69,18 @@ pub(crate) struct Page {
 }
 
 /// Turns pages into text. Build it once and share it between threads.
-pub(crate) struct Extractor {
+pub struct Extractor {
     vocabulary: Vocabulary,
 }
 
 impl Extractor {
     /// Elements named in `removed_tags`, in any letter case, are dropped with their content.
-    pub(crate) fn new<'a>(removed_tags: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(removed_tags: impl IntoIterator<Item = &'a str>) -> Self {
         Self { vocabulary: Vocabulary::new(removed_tags) }
     }
 
     /// Reads a page, however malformed.
-    pub(crate) fn extract(&self, html: &str) -> Page {
+    pub fn extract(&self, html: &str) -> Page {
         let html = html.strip_prefix('\u{feff}').unwrap_or(html);
         Reader::new(&self.vocabulary, html.as_bytes()).read()
     }

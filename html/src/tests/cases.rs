@@ -1,5 +1,5 @@
 use super::{USUALLY_REMOVED, extract};
-use crate::html::Extractor;
+use crate::Extractor;
 
 #[track_caller]
 fn check(html: &str, text: &str) {

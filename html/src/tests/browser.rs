@@ -4,7 +4,7 @@ use html5ever::tendril::TendrilSink;
 use html5ever::{ParseOpts, ns, parse_document};
 use scraper::{ElementRef, Html, HtmlTreeSink};
 
-use crate::html::Page;
+use crate::Page;
 
 const BLOCKS: &str = "address article aside blockquote br button caption center col colgroup dd \
     desc details dialog dir div dl dt fieldset figcaption figure footer foreignobject form h1 h2 \
