@@ -5,7 +5,7 @@
 set -euo pipefail
 
 if [ $# -lt 3 ]; then
-  echo "usage: $0 records|archives IN OUT [OPTION...], or $0 orders DATA PORT [OPTION...]" >&2
+  echo "usage: $0 records|archives|xml IN OUT [OPTION...], or $0 orders DATA PORT [OPTION...]" >&2
   exit 2
 fi
 workload=$1 input=$2 output=$3
@@ -25,8 +25,12 @@ case $workload in
     exec "$millrace" run "$bench/../examples/extract.bpel" "$input" --exclude '*.log' --fields Title,Text \
       -o "$output/out.jsonl" "$@"
     ;;
+  xml)
+    exec "$millrace" run "$bench/pipelines/xml.bpel" "$input" --fields Title,Price,Warehouses,Praise \
+      -o "$output/out.jsonl" "$@"
+    ;;
   *)
-    echo "Millrace has no pipeline for the workload '$workload'; choose records, archives or orders" >&2
+    echo "Millrace has no pipeline for the workload '$workload'; choose records, archives, xml or orders" >&2
     exit 2
     ;;
 esac

@@ -57,7 +57,7 @@ pub use host::{Host, Level, Services};
 pub use manifest::Manifest;
 pub use pipelet::{Batch, BatchPipelet, Call, Pipelet};
 pub use record::{Bytes, Decimal, Key, Map, Record, Seq, Text, TypeError, Value};
-pub use split::{Split, SplitOptions};
+pub use split::{Parts, Split, SplitOptions};
 
 #[doc(hidden)]
 pub use {abi_stable, inventory};

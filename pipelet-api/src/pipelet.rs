@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::abi::guard;
 use crate::abi::objects::RawOutcomes;
-use crate::{Error, Host, Record, Result};
+use crate::{Error, Host, Parts, Record, Result, Split};
 
 /// A step of a pipeline, which works on one record at a time.
 ///
@@ -77,9 +77,12 @@ impl Call<'_> {
         self.outcomes.emit(self.index, record);
     }
 
-    /// Like [`emit`](Self::emit), for a part that could not be made. It fails alone, under the ID in `record`.
-    pub fn emit_failure(&mut self, record: Record, error: impl Into<Error>) {
-        self.outcomes.emit_failure(self.index, record, error.into());
+    /// Like [`emit`](Self::emit), for parts that are made on demand, and that may each fail alone.
+    ///
+    /// Where it cannot change the result, the host takes them through the rest of the pipeline a few at a
+    /// time, after `process` has returned. Otherwise it collects them all, for as long as there is time.
+    pub fn emit_each(&mut self, parts: impl Iterator<Item = Split> + Send + 'static) {
+        self.outcomes.emit_each(self.index, Parts::new(parts));
     }
 
     /// The time until the pipeline's timeout.

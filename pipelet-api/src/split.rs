@@ -1,8 +1,11 @@
-//! Opening a record's compound from inside a pipeline.
+//! The records that one is split into inside a pipeline.
 
 use abi_stable::StableAbi;
-use abi_stable::std_types::ROption;
+use abi_stable::sabi_trait::TD_Opaque;
+use abi_stable::std_types::{RBox, ROption, RResult};
 
+use crate::abi::objects::{RawParts, RawParts_TO};
+use crate::abi::{Guarded, guard};
 use crate::{Error, Map, Record, Text, Value};
 
 /// How [`Host::split`](crate::Host::split) opens a record. The default is what a crawl does.
@@ -33,11 +36,43 @@ impl SplitOptions {
     }
 }
 
-/// One of the records that take a compound's place.
+/// One of the records that another is split into.
 #[repr(C)]
 #[derive(Clone, Debug, StableAbi)]
 pub struct Split {
     pub record: Record,
-    /// Why the member cannot be read. Its record then has only its ID and source.
+    /// Why it could not be made. Its record then serves only to name it.
     pub error: ROption<Error>,
+}
+
+/// Records that are made as the host asks for them. A panic is a last one that has failed.
+#[repr(C)]
+#[derive(StableAbi)]
+pub struct Parts(ROption<RawParts_TO<'static, RBox<()>>>);
+
+impl Parts {
+    pub(crate) fn new(parts: impl Iterator<Item = Split> + Send + 'static) -> Self {
+        Self(ROption::RSome(RawParts_TO::from_value(Guarded::new(parts), TD_Opaque)))
+    }
+}
+
+impl Iterator for Parts {
+    type Item = Split;
+
+    fn next(&mut self) -> Option<Split> {
+        let next = self.0.as_mut().into_option()?.advance().into_result();
+        if !matches!(next, Ok(ROption::RSome(_))) {
+            self.0 = ROption::RNone;
+        }
+        next.map_or_else(
+            |error| Some(Split { record: Record::new(), error: Some(error).into() }),
+            ROption::into_option,
+        )
+    }
+}
+
+impl<I: Iterator<Item = Split> + Send> RawParts for Guarded<I> {
+    fn advance(&mut self) -> RResult<ROption<Split>, Error> {
+        guard(|| Ok(self.get_mut().next().into())).into()
+    }
 }

@@ -8,7 +8,7 @@ use crate::abi::{HandlerClass, HandlerInstance, Outcomes, PipeletClass, PipeletI
 use crate::json::{self, RecordWriter};
 use crate::{
     Attachment, BatchPipelet, Bytes, CompoundHandler, DEFAULT_NESTING_LIMIT, Error, Host, Level, Members,
-    Pipelet, RandomAccess, Record, Result, Services, Split, SplitOptions, Text,
+    Parts, Pipelet, RandomAccess, Record, Result, Services, Split, SplitOptions, Text,
 };
 
 const BARE_MANIFEST: &str = r#"{"class":"test"}"#;
@@ -103,9 +103,14 @@ impl Outcomes for Fates {
         self.0[index].emitted.push(record);
     }
 
-    /// A harness has one outcome for each record, so there it fails the whole.
-    fn emit_failure(&mut self, index: usize, record: Record, error: Error) {
-        self.fail(index, error.context(record.id().unwrap_or_default()));
+    /// A harness has one outcome for each record, so a part that has failed fails the whole.
+    fn emit_each(&mut self, index: usize, parts: Parts) {
+        for Split { record, error } in parts {
+            match error.into_option() {
+                Some(error) => self.fail(index, error.context(record.id().unwrap_or_default())),
+                None => self.emit(index, record),
+            }
+        }
     }
 
     fn fail(&mut self, index: usize, error: Error) {

@@ -1,4 +1,4 @@
-use pipelet_api::{Call, Host, Pipelet, Record, Result, Split, SplitOptions, Text};
+use pipelet_api::{Call, Host, Pipelet, Record, Result, SplitOptions, Text};
 use serde::Deserialize;
 
 pipelet_api::register!(Pipelet: Splitter, "SplitterPipelet.json");
@@ -31,12 +31,7 @@ impl Pipelet for Splitter {
             (settings.keep_compounds, settings.recursive == Some(false));
         let Some(parts) = self.host.split(record, &options)? else { return Ok(()) };
         call.discard();
-        for Split { record, error } in parts {
-            match error.into_option() {
-                Some(error) => call.emit_failure(record, error),
-                None => call.emit(record),
-            }
-        }
+        call.emit_each(parts.into_iter());
         Ok(())
     }
 }

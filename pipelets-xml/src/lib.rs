@@ -4,6 +4,7 @@ mod document;
 mod expression;
 mod files;
 mod remove_element;
+mod splitter;
 mod tidy;
 mod validation;
 mod xpath_extractor;

@@ -200,3 +200,77 @@ fn tidy_makes_xhtml_of_any_page() {
         "deep"
     );
 }
+
+/// The ID and the XML of each record that the document `d` becomes.
+fn snippets(name: &str, more: Value, content: impl AsRef<[u8]>) -> Result<Value> {
+    let mut record = testing::record(r#"{"_recordid":"d"}"#).unwrap();
+    record.set_attachment("in", content.as_ref());
+    let row = |record: &Record| json!([record.id(), record.get("out").and_then(|xml| xml.as_str())]);
+    Ok(configure(name, more)?.process(record)?.iter().map(row).collect())
+}
+
+#[test]
+fn snippets_are_numbered_and_may_be_empty_or_nested() {
+    let source =
+        "<?xml version='1.0'?><r><!--<p>--><pp/><p a='>'>1<p>&lt;<![CDATA[</p>]]></p><?i?></p ><p/></r>";
+    let parts = [json!(["d#1", "<p a='>'>1<p>&lt;<![CDATA[</p>]]></p><?i?></p>"]), json!(["d#2", "<p/>"])];
+    assert_eq!(snippets("XmlDocumentSplitter", json!({"beginTagName": "p"}), source).unwrap(), json!(parts));
+    assert_eq!(
+        snippets("XmlSplitter", json!({"beginTagName": "p"}), source).unwrap(),
+        json!([["d", null], parts[0], parts[1]])
+    );
+}
+
+#[test]
+fn a_snippet_stands_alone_with_its_namespaces_and_entities() {
+    let doctype = "<!DOCTYPE r [<!ENTITY e 'é>'>]>";
+    let source = format!(
+        "{doctype}<r xmlns='urn:a' xmlns:n='urn:n'><o xmlns:o='urn:o'/><n:p xmlns='urn:b'><n:k> &e;&#65; </n:k><k>2</k></n:p></r>"
+    );
+    let more = json!({"beginTagName": "p", "keyTagName": "k", "idSeparator": "/"});
+    let expected =
+        format!(r#"{doctype}<n:p xmlns='urn:b' xmlns:n="urn:n"><n:k> &e;&#65; </n:k><k>2</k></n:p>"#);
+    assert_eq!(snippets("XmlDocumentSplitter", more, source).unwrap(), json!([["d/é>A", expected]]));
+}
+
+#[test]
+fn a_snippet_may_stretch_over_siblings() {
+    let (more, source) =
+        (json!({"beginTagName": "a", "endTagName": "b"}), "<r><a>1</a><b>2</b><c/><a/><b/></r>");
+    assert_eq!(
+        snippets("XmlDocumentSplitter", more, source).unwrap(),
+        json!([["d#1", "<a>1</a><b>2</b>"], ["d#2", "<a/><b/>"]])
+    );
+}
+
+#[test]
+fn a_stream_is_split_in_any_encoding() {
+    let (text, more) = ("é".repeat(50_000), json!({"beginTagName": "p"}));
+    let latin = format!("<?xml version='1.0' encoding='ISO-8859-1'?><p>{text}</p>")
+        .chars()
+        .map(|it| it as u8)
+        .collect();
+    let wide: Vec<u8> = format!("\u{feff}<p>{text}</p>").encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for saved in [latin, wide, format!("\u{feff}<p>{text}</p>\r\n").into()] {
+        assert!(
+            snippets("XmlDocumentSplitter", more.clone(), saved).unwrap()
+                == json!([["d#1", format!("<p>{text}</p>")]])
+        );
+    }
+}
+
+#[test]
+fn damage_and_a_missing_key_are_failures() {
+    for (source, message) in [
+        (&b"<r><p><k>1</k></p>"[..], "d: the XML cannot be read past byte 18: it ends early"),
+        (b"", "it ends early"),
+        (b"<r><p></r>", "expected `</p>`"),
+        (b"<p><k>\xe9</k></p>", "cannot be read past byte"),
+        (b"<?xml version='1.0' encoding='Shift_JIS'?><p>\xff</p>", "Shift_JIS"),
+        (b"<r><p><k/></p></r>", "d#1: the snippet has no element `k`"),
+    ] {
+        let error = snippets("XmlDocumentSplitter", json!({"beginTagName": "p", "keyTagName": "k"}), source)
+            .unwrap_err();
+        assert!(error.message().contains(message), "{error}");
+    }
+}

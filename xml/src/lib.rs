@@ -30,5 +30,5 @@ pub use lexical::{is_ncname, is_xml_char};
 pub use loader::{LoadError, Loader};
 pub use name::{Name, QName, XML_NAMESPACE};
 pub use node::{Node, NodeKind};
-pub use parse::{Limits, ParseError, ParseErrorKind, decode};
+pub use parse::{Limits, ParseError, ParseErrorKind, decode, decode_stream};
 pub use tree::{Builder, Document, NodeRef, to_xml};

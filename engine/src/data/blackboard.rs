@@ -23,7 +23,7 @@ impl Handle {
 }
 
 /// The whole records of one pipeline call. Its sub-pipelines share it.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blackboard {
     #[serde(with = "super::stored::records")]
     records: Vec<Record>,
@@ -37,7 +37,7 @@ pub struct Blackboard {
     ids: Option<Box<IdIndex>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct IdIndex {
     /// Every ID that a record has had.
     holders: HashMap<String, BTreeSet<Handle>>,

@@ -1,5 +1,7 @@
 use super::Pipeline;
-use crate::program::{Copy, Kind, Payload, Position};
+use super::instances::MAIN;
+use crate::ActivityId;
+use crate::program::{Copy, Kind, Payload, Position, Scope};
 
 impl Pipeline {
     /// Whether some pipelet would see the records of a call together. If none would, batching gains nothing.
@@ -31,29 +33,76 @@ impl Pipeline {
     /// Whether a call with many records gives just what one call for each would. That holds when no
     /// expression can look at a record, and every pipelet's manifest says `perRecord`.
     pub fn treats_records_independently(&self) -> bool {
-        self.processes.iter().enumerate().all(|(place, process)| {
-            process.program.activities().all(|(id, activity)| match &activity.kind {
-                Kind::Empty | Kind::Exit | Kind::Sequence(_) => true,
-                Kind::Receive(receive) => receive.starts && is_whole(&receive.payload),
-                Kind::Reply(reply) => reply.fault.is_none() && is_whole(&reply.payload),
-                Kind::Invoke(invoke) => {
-                    self.route(place, invoke.endpoint).is_some()
-                        && is_whole(&invoke.request)
-                        && is_whole(&invoke.response)
+        (0..self.processes.len()).all(|place| self.is_independent(place))
+    }
+
+    fn is_independent(&self, place: usize) -> bool {
+        self.processes[place].program.activities().all(|(id, _)| self.treats_independently(place, id))
+    }
+
+    fn treats_independently(&self, place: usize, id: ActivityId) -> bool {
+        let process = &self.processes[place];
+        match &process.program.activity(id).kind {
+            Kind::Empty | Kind::Exit | Kind::Sequence(_) => true,
+            Kind::Receive(receive) => receive.starts && is_whole(&receive.payload),
+            Kind::Reply(reply) => reply.fault.is_none() && is_whole(&reply.payload),
+            Kind::Invoke(invoke) => {
+                self.route(place, invoke.endpoint).is_some()
+                    && is_whole(&invoke.request)
+                    && is_whole(&invoke.response)
+            }
+            Kind::Scope(scope) => copies_only_messages(&scope.initialisers) && has_no_handlers(scope),
+            Kind::Assign(assign) => copies_only_messages(&assign.copies),
+            Kind::Pipelet(call) => {
+                call.index.is_none() && process.pipelet(id).is_some_and(|pipelet| pipelet.per_record)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the results of this pipelet can go through the rest of the pipeline in slices, with the same
+    /// outcome: all that follows treats records independently, and works on nothing but those.
+    pub(super) fn goes_on_independently(&self, pipelet: ActivityId) -> bool {
+        let program = &self.processes[MAIN].program;
+        let Kind::Pipelet(call) = &program.activity(pipelet).kind else { return false };
+        let Some(results) = call.output.filter(|_| call.index.is_none()) else { return false };
+        let has_results = |payload: &Payload| payload.parts.contains(&results.records);
+        let works_on_results = |id| match &program.activity(id).kind {
+            Kind::Empty | Kind::Exit | Kind::Sequence(_) => true,
+            Kind::Pipelet(next) => {
+                next.input == results && next.output.is_none_or(|output| output == results)
+            }
+            Kind::Reply(reply) => has_results(&reply.payload),
+            Kind::Invoke(invoke) => {
+                has_results(&invoke.request)
+                    && has_results(&invoke.response)
+                    && self
+                        .routes
+                        .iter()
+                        .flatten()
+                        .all(|route| route.process != MAIN && self.is_independent(route.process))
+            }
+            _ => false,
+        };
+        let mut path =
+            std::iter::successors(Some(pipelet), |inner| program.activity(*inner).parent).peekable();
+        std::iter::from_fn(|| Some((path.next()?, *path.peek()?))).all(|(inner, outer)| {
+            match &program.activity(outer).kind {
+                Kind::Sequence(_) => {
+                    let later = program.activity(inner).end..program.activity(outer).end;
+                    let mut later = program.activities().map(|(id, _)| id).filter(|id| later.contains(id));
+                    later.all(|id| works_on_results(id) && self.treats_independently(MAIN, id))
                 }
-                Kind::Scope(scope) => {
-                    copies_only_messages(&scope.initialisers)
-                        && scope.catches.is_empty()
-                        && scope.termination.or(scope.compensation).is_none()
-                }
-                Kind::Assign(assign) => copies_only_messages(&assign.copies),
-                Kind::Pipelet(call) => {
-                    call.index.is_none() && process.pipelet(id).is_some_and(|pipelet| pipelet.per_record)
-                }
+                Kind::If { .. } => true,
+                Kind::Scope(scope) => has_no_handlers(scope),
                 _ => false,
-            })
+            }
         })
     }
+}
+
+fn has_no_handlers(scope: &Scope) -> bool {
+    scope.catches.is_empty() && scope.events.is_empty() && scope.termination.or(scope.compensation).is_none()
 }
 
 fn is_whole(payload: &Payload) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use pipelet_api::abi::{Outcomes, PipeletInstance};
-use pipelet_api::{Error, Record};
+use pipelet_api::{Error, Parts, Record, Split};
 
 use super::clock::{Allowance, Clock};
 use crate::interpreter::{Event, Ticket};
@@ -29,6 +29,23 @@ pub(super) enum Fate {
     /// With the reason, if it has failed already.
     Emit(Record, Option<Box<Error>>),
     Fail(Error),
+}
+
+impl From<Split> for Fate {
+    fn from(Split { record, error }: Split) -> Self {
+        Self::Emit(record, error.into_option().map(Box::new))
+    }
+}
+
+/// The last parts that a pipelet has emitted, if they are still to be made, with the place of their record.
+pub(super) type Pending = Option<(usize, Parts)>;
+
+/// Makes them, until the time is up.
+#[inline]
+pub(super) fn collect(pending: Pending, fates: &mut Fates, allowance: Allowance) {
+    if let Some((place, parts)) = pending {
+        fates.extend(parts.take_while(|_| !allowance.time_left().is_zero()).map(|part| (place, part.into())));
+    }
 }
 
 impl Call<'_> {
@@ -62,8 +79,10 @@ pub(super) fn process(
     places: &[usize],
     allowance: Allowance,
     fates: &mut Fates,
-) {
-    pipelet.process(records, &mut Collector { places, allowance, fates });
+) -> Pending {
+    let mut collector = Collector { places, allowance, fates, pending: None };
+    pipelet.process(records, &mut collector);
+    collector.pending
 }
 
 /// The resulting records and the failures of a call that has a timeout to itself. The error is that timeout.
@@ -79,7 +98,11 @@ pub(crate) fn call_alone(
     outcome.map(|()| settled)
 }
 
-fn apply(input: &[Handle], mut fates: Fates, board: &mut Blackboard) -> (Handles, Vec<(Handle, Fault)>) {
+pub(super) fn apply(
+    input: &[Handle],
+    mut fates: Fates,
+    board: &mut Blackboard,
+) -> (Handles, Vec<(Handle, Fault)>) {
     fates.sort_by_key(|(place, _)| *place);
     let mut fates = fates.into_iter().peekable();
     let (mut output, mut failures, mut emitted) = (Handles::new(), Vec::new(), Vec::new());
@@ -112,6 +135,7 @@ struct Collector<'a> {
     places: &'a [usize],
     allowance: Allowance<'a>,
     fates: &'a mut Fates,
+    pending: Pending,
 }
 
 impl Collector<'_> {
@@ -126,11 +150,13 @@ impl Outcomes for Collector<'_> {
     }
 
     fn emit(&mut self, index: usize, record: Record) {
+        collect(self.pending.take(), self.fates, self.allowance);
         self.note(index, Fate::Emit(record, None));
     }
 
-    fn emit_failure(&mut self, index: usize, record: Record, error: Error) {
-        self.note(index, Fate::Emit(record, Some(error.into())));
+    fn emit_each(&mut self, index: usize, parts: Parts) {
+        collect(self.pending.take(), self.fates, self.allowance);
+        self.pending = self.places.get(index).map(|place| (*place, parts));
     }
 
     fn fail(&mut self, index: usize, error: Error) {
@@ -199,7 +225,8 @@ impl Loan {
             if allowance.time_left().is_zero() {
                 break;
             }
-            process(pipelet, records, places, allowance, &mut self.fates);
+            let pending = process(pipelet, records, places, allowance, &mut self.fates);
+            collect(pending, &mut self.fates, allowance);
         }
     }
 

@@ -3,7 +3,9 @@
 use std::slice;
 use std::time::{Duration, Instant};
 
-use super::call::{Call, Fates, Loan, process};
+use pipelet_api::Parts;
+
+use super::call::{Call, Fate, Fates, Loan, collect, process};
 use super::clock::Clock;
 use super::parallel::{self, Costs};
 use super::profile::Profile;
@@ -23,18 +25,21 @@ pub(super) struct Dispatcher<'p> {
     /// Input records that ran out of time on their own.
     pub(super) overdue: Vec<(Handle, Fault)>,
     pub(super) profile: Option<Profile>,
+    /// What the last call has left for a [fork](super::fork).
+    pub(super) parts: Option<Parts>,
 }
 
 impl<'p> Dispatcher<'p> {
     pub(super) fn new(pipeline: &'p Pipeline, cores: &'p Cores, grouping: Grouping) -> Self {
         let (clock, costs) = (Clock::new(pipeline.timeout), Costs::new(pipeline));
-        Self { pipeline, cores, grouping, clock, costs, overdue: Vec::new(), profile: None }
+        Self { pipeline, cores, grouping, clock, costs, overdue: Vec::new(), profile: None, parts: None }
     }
 
     #[inline]
     pub(super) fn restart(&mut self) {
         self.clock.restart();
         self.overdue.clear();
+        self.parts = None;
     }
 
     #[inline]
@@ -56,13 +61,19 @@ impl<'p> Dispatcher<'p> {
         Ok(())
     }
 
+    /// Only a call that `is_alone` may leave parts.
     #[inline(always)]
-    pub(super) fn call(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
+    pub(super) fn call(
+        &mut self,
+        call: &Call<'_>,
+        board: &mut Blackboard,
+        is_alone: bool,
+    ) -> Result<Fates, Fault> {
         let start = self.profile.as_mut().map(Profile::pause);
         let fates = if call.pipelet.takes_batches() {
             self.call_together(call, board)?
         } else {
-            self.call_each(call, board)?
+            self.call_each(call, board, is_alone)?
         };
         if let (Some(profile), Some(start)) = (&mut self.profile, start) {
             profile.add(call.process, call.activity, start.elapsed());
@@ -71,24 +82,41 @@ impl<'p> Dispatcher<'p> {
     }
 
     #[inline(always)]
-    fn call_each(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
+    fn call_each(&mut self, call: &Call<'_>, board: &mut Blackboard, is_alone: bool) -> Result<Fates, Fault> {
         let mut fates = Fates::new();
         for (place, &record) in call.records.iter().enumerate() {
             if self.is_live(board, record) {
                 let (account, known_fates) = ([self.account(board, record)], fates.len());
-                process(
+                let pending = process(
                     call.pipelet,
                     slice::from_mut(&mut board[record]),
                     &[place],
                     self.clock.allowance(&account),
                     &mut fates,
                 );
+                match pending {
+                    Some((_, parts)) if is_alone && self.may_fork(call, board, &fates) => {
+                        self.parts = Some(parts)
+                    }
+                    pending => collect(pending, &mut fates, self.clock.allowance(&account)),
+                }
                 if self.clock.has_moved() && self.charge(&account, call.process, call.activity)? {
                     fates.truncate(known_fates);
+                    self.parts = None;
                 }
             }
         }
         Ok(fates)
+    }
+
+    /// The parts must come last in the order of the output, and no failure may be reported for each slice.
+    #[cold]
+    fn may_fork(&self, call: &Call<'_>, board: &Blackboard, fates: &Fates) -> bool {
+        call.records.len() == 1
+            && board.handles().all(|record| board.origin(record) == Handle::FIRST)
+            && board.failures().is_empty()
+            && fates.iter().all(|(_, fate)| !matches!(fate, Fate::Fail(_)))
+            && self.pipeline.goes_on_independently(call.activity)
     }
 
     fn call_together(&mut self, call: &Call<'_>, board: &mut Blackboard) -> Result<Fates, Fault> {
@@ -122,7 +150,7 @@ impl<'p> Dispatcher<'p> {
             {
                 fates.extend(self.call_in_parallel(rest, helpers.count, board)?);
             } else {
-                fates.push(self.call(call, board)?);
+                fates.push(self.call(call, board, false)?);
             }
         }
         let average = start.elapsed() / calls.len().max(1) as u32;

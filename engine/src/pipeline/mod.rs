@@ -5,6 +5,7 @@ pub(crate) mod call;
 mod clock;
 mod cores;
 mod dispatcher;
+mod fork;
 mod instances;
 mod outside;
 mod parallel;

@@ -7,6 +7,7 @@ use pipelet_api::Record;
 
 use super::call::Call;
 use super::dispatcher::Dispatcher;
+use super::fork::Fork;
 use super::instances::{Instances, MAIN, Mail, Running, THE_CALL, delivery};
 use super::outside::{Arrival, Outside};
 use super::profile::{ActivityTime, Profile};
@@ -57,6 +58,9 @@ pub struct Runner<'p> {
     waiting: Vec<Call<'p>>,
     /// Made by a call that needs it.
     outside: Option<Box<Outside>>,
+    /// Only a caller that takes results as they come gains by a fork.
+    may_fork: bool,
+    fork: Option<Box<Fork>>,
 }
 
 impl<'p> Runner<'p> {
@@ -68,6 +72,8 @@ impl<'p> Runner<'p> {
             dispatcher: Dispatcher::new(pipeline, cores, grouping),
             waiting: Vec::new(),
             outside: None,
+            may_fork: false,
+            fork: None,
         }
     }
 
@@ -89,13 +95,36 @@ impl<'p> Runner<'p> {
         records: impl IntoIterator<Item = Record>,
         results: Results<'_>,
     ) -> Vec<RecordFailure> {
+        self.may_fork = true;
         let input_count = self.run_call(records, results);
+        // A call also ends when all its records have failed, but these parts were not among them.
+        let fork =
+            self.fork.take().filter(|_| self.instances.post.fault.is_none() || self.board.all_have_failed());
         let all_is_well = self.board.failures().is_empty()
             && self.dispatcher.overdue.is_empty()
             && self.instances.post.fault.is_none();
-        let failures = if all_is_well { Vec::new() } else { self.take_failures(input_count) };
+        let mut failures = if all_is_well { Vec::new() } else { self.take_failures(input_count) };
+        if let Some(fork) = fork {
+            self.follow(*fork, results, &mut failures);
+        }
         self.board.clear();
         failures
+    }
+
+    /// Each slice has a timeout of its own. A fault that ends one ends them all.
+    #[cold]
+    fn follow(&mut self, mut fork: Fork, results: Results<'_>, failures: &mut Vec<RecordFailure>) {
+        self.may_fork = false;
+        while let Some(event) = fork.next_slice(&mut self.instances.running[MAIN].instance, &mut self.board) {
+            self.dispatcher.restart();
+            let outcome = self.drive(event, results);
+            self.end_call(outcome);
+            let has_ended = self.instances.post.fault.is_some();
+            failures.extend(self.take_failures(1));
+            if has_ended {
+                break;
+            }
+        }
     }
 
     /// Like [`call`](Self::call), but a fault that ends the call is the error, and not each record's failure.
@@ -104,6 +133,7 @@ impl<'p> Runner<'p> {
         records: Vec<Record>,
         results: Results<'_>,
     ) -> Result<Vec<RecordFailure>, Fault> {
+        self.may_fork = false;
         let input_count = self.run_call(records, results);
         let outcome = match self.instances.post.fault.take() {
             Some(fault) => Err(fault.detached(&self.board)),
@@ -120,19 +150,29 @@ impl<'p> Runner<'p> {
         records.into_iter().for_each(|record| handles.push(self.board.add_input(record)));
         let input_count = handles.len();
         self.dispatcher.restart();
-        if let Err(cause) = self.run(Message([Part::CallId, Part::Records(handles)].into()), results) {
+        let outcome = self.run(Message([Part::CallId, Part::Records(handles)].into()), results);
+        self.end_call(outcome);
+        input_count
+    }
+
+    #[inline]
+    fn end_call(&mut self, outcome: Result<(), Fault>) {
+        if let Err(cause) = outcome {
             self.instances.abandon_all(cause);
             self.waiting.clear();
         }
         self.outside = None;
-        input_count
     }
 
     /// The error cuts the whole call short.
     fn run(&mut self, message: Message, results: Results<'_>) -> Result<(), Fault> {
         let main = &self.pipeline.processes[MAIN].program;
         let start = delivery(main, THE_CALL, &self.pipeline.address, message, &self.board)?;
-        let (mut to, mut event) = (MAIN, Event::Start(start));
+        self.drive(Event::Start(start), results)
+    }
+
+    fn drive(&mut self, first: Event, results: Results<'_>) -> Result<(), Fault> {
+        let (mut to, mut event) = (MAIN, first);
         loop {
             self.step(to, event, results)?;
             (to, event) = loop {
@@ -181,7 +221,14 @@ impl<'p> Runner<'p> {
     fn step(&mut self, index: usize, event: Event, results: Results<'_>) -> Result<(), Fault> {
         let running_alone = self.instances.has_only_main();
         let Self {
-            pipeline, instances: Instances { running, post, .. }, dispatcher, waiting, outside, ..
+            pipeline,
+            instances: Instances { running, post, .. },
+            dispatcher,
+            waiting,
+            outside,
+            may_fork,
+            fork,
+            ..
         } = self;
         let Running { process, instance, depth, .. } = &mut running[index];
         if instance.ending().is_some() && !matches!(event, Event::Start(_)) {
@@ -213,7 +260,14 @@ impl<'p> Runner<'p> {
                     };
                     // With nothing that could run beside it, the call need not wait for company.
                     if step.instance.is_settled() && waiting.is_empty() && post.mail.is_empty() {
-                        let fates = dispatcher.call(&call, step.board)?;
+                        let is_alone = *may_fork && running_alone && outside.is_none() && fork.is_none();
+                        let fates = dispatcher.call(&call, step.board, is_alone)?;
+                        if dispatcher.parts.is_some() {
+                            *fork = dispatcher
+                                .parts
+                                .take()
+                                .map(|parts| Fork::at(&call, parts, step.instance, step.board));
+                        }
                         let returned = call.into_event(fates, step.board);
                         step.accept(returned);
                     } else {

@@ -10,7 +10,7 @@ use millrace_ingest::{PORTION_BYTES, Place};
 use pipelet_api::Record;
 use pipelet_api::json::RecordWriter;
 
-/// Past this, encoded attachments wait in a temporary file.
+/// Past this, encoded results wait in a temporary file.
 const MOST_IN_MEMORY: usize = 8 << 20;
 
 #[derive(Default)]
@@ -22,6 +22,27 @@ pub(super) struct Output {
     pub(super) marks: Vec<(u64, Mark)>,
     /// Why the records could not be let into the pipeline.
     pub(super) broken: Option<StateError>,
+}
+
+impl Output {
+    /// Takes the results, each with the index of its input's rank and place.
+    pub(super) fn encode(
+        &mut self,
+        results: &mut Vec<(usize, Record)>,
+        places: &[(u64, Place)],
+        writer: &RecordWriter,
+    ) {
+        for (input, record) in &*results {
+            match self.lines.push(record, writer) {
+                Ok(()) => self.counts.written += 1,
+                Err(cause) => {
+                    let ((rank, place), id) = (places[*input].clone(), record.id().map(Into::into));
+                    self.failures.push(Failed { rank, place, id, cause: Cause::Transfer(cause.to_string()) });
+                }
+            }
+        }
+        results.clear();
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -76,7 +97,7 @@ impl Lines {
             self.bytes.reserve(PORTION_BYTES + PORTION_BYTES / 4);
         }
         let start = self.spilled_length + self.bytes.len() as u64;
-        let written = writer.write_in_parts(record, &mut self.bytes, |bytes| {
+        let mut spill = |bytes: &mut Vec<u8>| {
             if bytes.len() > MOST_IN_MEMORY {
                 let file = match &mut self.spilled {
                     Some(file) => file,
@@ -88,7 +109,9 @@ impl Lines {
                 bytes.clear();
             }
             Ok(())
-        });
+        };
+        let written =
+            spill(&mut self.bytes).and_then(|()| writer.write_in_parts(record, &mut self.bytes, spill));
         match written {
             Ok(()) => self.bytes.push(b'\n'),
             Err(_) => {

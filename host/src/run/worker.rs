@@ -13,6 +13,9 @@ use super::output::{Cause, Counts, Failed, Output};
 use super::pace::Pace;
 use super::profile::Profile;
 
+/// Results beyond one for each input are encoded this many at a time, since a split may give millions.
+const MOST_PARTS: usize = 64;
+
 /// What all workers share.
 pub(super) struct Job<'a> {
     /// Deletions need none.
@@ -69,14 +72,13 @@ impl<'a> Worker<'a> {
                 } else {
                     self.call()
                 }
-                self.encode();
+                self.output.encode(&mut self.results, &self.places, &self.job.writer);
                 self.pace.note(self.places.len(), start.elapsed());
             }
             Ok(()) => {}
             Err(error) => self.output.broken = Some(error),
         }
         self.waiting.clear();
-        self.results.clear();
         self.places.clear();
     }
 
@@ -85,7 +87,12 @@ impl<'a> Worker<'a> {
         self.core.get_or_insert_with(|| self.job.cores.occupy());
         let mut waiting = self.waiting.drain(..);
         for first in (0..self.places.len()).step_by(self.job.bulk_size) {
-            let keep = &mut |input, record| self.results.push((first + input, record));
+            let keep = &mut |input, record| {
+                self.results.push((first + input, record));
+                if self.results.len() >= self.places.len() + MOST_PARTS && !self.job.is_deleting {
+                    self.output.encode(&mut self.results, &self.places, &self.job.writer);
+                }
+            };
             for failure in runner.call(waiting.by_ref().take(self.job.bulk_size), keep) {
                 let (rank, place) = self.places[first + failure.input].clone();
                 self.output.failures.push(Failed {
@@ -113,19 +120,6 @@ impl<'a> Worker<'a> {
             lines[self.places.partition_point(|(rank, _)| *rank < failed.rank)] = None;
         }
         self.results.extend(lines.into_iter().enumerate().filter_map(|(input, line)| Some((input, line?))));
-    }
-
-    fn encode(&mut self) {
-        let Output { lines, failures, counts, .. } = &mut self.output;
-        for (input, record) in &self.results {
-            match lines.push(record, &self.job.writer) {
-                Ok(()) => counts.written += 1,
-                Err(cause) => {
-                    let ((rank, place), id) = (self.places[*input].clone(), record.id().map(Into::into));
-                    failures.push(Failed { rank, place, id, cause: Cause::Transfer(cause.to_string()) });
-                }
-            }
-        }
     }
 }
 

@@ -7,7 +7,7 @@ use abi_stable::sabi_types::RMut;
 use abi_stable::std_types::{RDuration, ROption, RResult, RSliceMut, RStr, RString, RVec};
 
 use crate::{
-    Attachment, Bytes, Error, Level, Map, Member, Members, RandomAccess, Reader, Record, Split, Text,
+    Attachment, Bytes, Error, Level, Map, Member, Members, Parts, RandomAccess, Reader, Record, Split, Text,
 };
 
 /// The host's account of one pipelet call.
@@ -15,7 +15,7 @@ use crate::{
 pub trait RawOutcomes {
     fn discard(&mut self, index: usize);
     fn emit(&mut self, index: usize, record: Record);
-    fn emit_failure(&mut self, index: usize, record: Record, error: Error);
+    fn emit_each(&mut self, index: usize, parts: Parts);
     fn fail(&mut self, index: usize, error: Error);
     #[sabi(last_prefix_field)]
     fn time_left(&self) -> RDuration;
@@ -44,6 +44,13 @@ pub trait RawHandler: Send + Sync {
 pub trait RawMembers: Send {
     #[sabi(last_prefix_field)]
     fn advance(&mut self) -> RResult<ROption<Member>, Error>;
+}
+
+/// The records that a pipelet makes on demand.
+#[sabi_trait]
+pub trait RawParts: Send {
+    #[sabi(last_prefix_field)]
+    fn advance(&mut self) -> RResult<ROption<Split>, Error>;
 }
 
 /// The host's services.

@@ -11,15 +11,15 @@ use abi_stable::std_types::{RBox, RDuration, RResult, RSliceMut, RStr};
 use super::objects::{RawOutcomes, RawOutcomes_TO, RawPipelet, RawPipelet_TO};
 use super::overrides::Overridable;
 use super::{Guarded, guard};
-use crate::{Batch, BatchPipelet, Call, Error, Host, Map, Pipelet, Record, Result};
+use crate::{Batch, BatchPipelet, Call, Error, Host, Map, Parts, Pipelet, Record, Result};
 
 /// Where a host learns what became of the records of a call, by their index.
 pub trait Outcomes {
     fn discard(&mut self, index: usize);
     /// A new record, to follow the one at `index`.
     fn emit(&mut self, index: usize, record: Record);
-    /// The same, for a new record that has failed already.
-    fn emit_failure(&mut self, index: usize, record: Record, error: Error);
+    /// The same for any number, which may be taken after the call has returned.
+    fn emit_each(&mut self, index: usize, parts: Parts);
     fn fail(&mut self, index: usize, error: Error);
     fn time_left(&self) -> Duration;
 }
@@ -35,8 +35,8 @@ impl<O: Outcomes> RawOutcomes for HostSide<'_, O> {
         self.0.emit(index, record);
     }
 
-    fn emit_failure(&mut self, index: usize, record: Record, error: Error) {
-        self.0.emit_failure(index, record, error);
+    fn emit_each(&mut self, index: usize, parts: Parts) {
+        self.0.emit_each(index, parts);
     }
 
     fn fail(&mut self, index: usize, error: Error) {

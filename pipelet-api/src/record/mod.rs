@@ -33,6 +33,8 @@ impl Record {
     pub const ID: &str = "_recordid";
     /// The attribute that names where a record came from.
     pub const SOURCE: &str = "_source";
+    /// On a page, chunk or other part: the ID of the document that it was first cut from.
+    pub const DOCUMENT_ID: &str = "_documentId";
     /// The map in which a record overrides pipelets' parameters.
     pub const PARAMETERS: &str = "_parameters";
     /// The key under which JSON shows attachments.
@@ -46,6 +48,11 @@ impl Record {
     /// The ID as text, if there is one.
     pub fn id(&self) -> Option<std::borrow::Cow<'_, str>> {
         self.get(Self::ID).and_then(Value::to_str)
+    }
+
+    /// The [`DOCUMENT_ID`](Self::DOCUMENT_ID) for the parts of this record.
+    pub fn document_id(&self) -> Option<std::borrow::Cow<'_, str>> {
+        self.get(Self::DOCUMENT_ID).and_then(Value::to_str).or_else(|| self.id())
     }
 
     pub fn attachment(&self, name: &str) -> Option<&Attachment> {

@@ -5,6 +5,7 @@ mod values;
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use pipelet_api::{Call, Error, Host, Pipelet, Record, Result, Text};
 use serde::Deserialize;
@@ -14,6 +15,8 @@ use engine::Engine;
 pipelet_api::register!(Pipelet: Script, "ScriptPipelet.json");
 
 const DEFAULT_MEMORY: usize = 256 << 20;
+/// The host's clock is coarse, and must have seen the timeout when a script is stopped.
+const CLOCK_STEP: Duration = Duration::from_millis(100);
 
 struct Script {
     source: String,
@@ -71,7 +74,11 @@ impl Pipelet for Script {
         let taken = idle().pop();
         let engine = taken.map_or_else(|| Engine::new(&self.source, self.memory), Ok)?;
         // An engine whose script has failed may be in any state, and is not used again.
-        let outcome = engine.run(record, settings.result_attribute.as_ref(), call.time_left())?;
+        let outcome = engine.run(
+            record,
+            settings.result_attribute.as_ref(),
+            call.time_left().saturating_add(CLOCK_STEP),
+        )?;
         idle().push(engine);
         **record = outcome.attributes;
         if outcome.is_discarded {

@@ -91,12 +91,7 @@ fn copy_keeps_types_and_moves_only_what_it_copied() {
         r#"{"in":7}"#,
         r#"{"_attachments":["out"]}"#,
     );
-    fails(
-        "Copy",
-        io("ATTRIBUTE", "ATTACHMENT", json!({})),
-        r#"{"in":[1,2]}"#,
-        "one plain value is needed",
-    );
+    fails("Copy", io("ATTRIBUTE", "ATTACHMENT", json!({})), r#"{"in":[1,2]}"#, "one plain value is needed");
 }
 
 #[test]

@@ -16,6 +16,7 @@ fn a_host_without_built_ins_runs_the_main_job_on_dropped_libraries() {
     extract(&folder, &options).status(2).says("no bundle provides the pipelet class");
     folder.drop_library("pipelets_core", "plugins/core.so").drop_library("compound_zip", "plugins/zip.so");
     assert_eq!(extract(&folder, &options).gave(&SITE_TEXT).lines_starting("warning"), [""; 0]);
+    folder.drop_library("pipelets_xml", "plugins/xml.so");
     folder.drop_library("compound_extra", "plugins/extra.so");
     folder.write("mail/a.eml", "Content-Type: text/html\nContent-Disposition: attachment\n\n<p>Hello");
     folder.write("echo.bpel", crate::support::bpel::pipeline("Echo", ""));
@@ -62,7 +63,7 @@ fn a_dropped_bundle_beats_a_built_in_and_a_later_folder_an_earlier() {
     };
     assert_eq!(
         listing["bundles"].as_array().unwrap().iter().map(in_use).collect::<Vec<_>>(),
-        [false, false, true, true, false, true]
+        [false, true, false, true, true, false, true]
     );
 }
 

@@ -19,6 +19,7 @@ mod durable;
 mod failures;
 mod output;
 mod partners;
+mod pipelets;
 mod records;
 mod serve;
 mod variables;

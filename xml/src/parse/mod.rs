@@ -8,7 +8,7 @@ mod error;
 mod prolog;
 mod tag;
 
-pub use decode::decode;
+pub use decode::{decode, decode_stream};
 pub use error::{ParseError, ParseErrorKind};
 
 use crate::Document;
