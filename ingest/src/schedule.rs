@@ -9,10 +9,12 @@ use std::{io, iter, thread};
 use pipelet_api::Record;
 
 use crate::delta::Mark;
-use crate::{Failure, Feed, Item, Place, Portion};
+use crate::{Failure, Feed, Item, PORTION_BYTES, Place, Portion};
 
 /// How many portions each thread may be ahead of the delivery. This is what bounds memory.
 const PORTIONS_PER_THREAD: usize = 4;
+/// An output that holds little counts as this small a share of a portion, so that one slow item stalls nobody soon.
+const SHARES: usize = 64;
 /// What a main thread usually has, so that a pipelet can recurse as deep on any thread.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -28,6 +30,11 @@ pub trait Worker {
     fn mark(&mut self, mark: Mark);
     /// The result of the items since the last call, which were consecutive.
     fn take_output(&mut self) -> Self::Output;
+
+    /// About how much memory an output holds.
+    fn bytes_in(_: &Self::Output) -> usize {
+        PORTION_BYTES
+    }
 }
 
 /// Runs a worker on each of `threads` threads, this one included, until the feed ends or `deliver`
@@ -41,7 +48,7 @@ pub fn in_order<W: Worker>(
     let schedule = Schedule {
         queue: Mutex::new(Queue { slots: [Slot::Listable(feed)].into(), ..Queue::default() }),
         changed: Condvar::new(),
-        window: threads.get().saturating_mul(PORTIONS_PER_THREAD),
+        window: threads.get().saturating_mul(PORTIONS_PER_THREAD * SHARES),
         deliver: Mutex::new(deliver),
     };
     let work = || {
@@ -61,6 +68,7 @@ pub fn in_order<W: Worker>(
 struct Schedule<O, D> {
     queue: Mutex<Queue<O>>,
     changed: Condvar,
+    /// In shares.
     window: usize,
     deliver: Mutex<D>,
 }
@@ -78,7 +86,8 @@ enum Slot<O> {
     Listable(Feed),
     /// A thread has taken out what was here, and will put back what it became.
     Taken(u64),
-    Done(O),
+    /// With its shares of the window.
+    Done(O, usize),
 }
 
 type Locked<'a, O> = MutexGuard<'a, Queue<O>>;
@@ -109,12 +118,12 @@ impl<O, D: FnMut(O) -> ControlFlow<()>> Schedule<O, D> {
         queue
     }
 
-    fn advance(
+    fn advance<W: Worker<Output = O>>(
         &self,
         queue: Locked<'_, O>,
         ticket: u64,
         mut feed: Feed,
-        worker: &mut impl Worker<Output = O>,
+        worker: &mut W,
     ) -> Locked<'_, O> {
         self.unlock(queue);
         let Some(portion) = feed.next() else {
@@ -127,7 +136,9 @@ impl<O, D: FnMut(O) -> ControlFlow<()>> Schedule<O, D> {
             let feeds = left_over.into_iter().map(Slot::Listable);
             self.unlock(self.replace(ticket, iter::once(Slot::Taken(ticket)).chain(feeds)));
         }
-        self.replace(ticket, [Slot::Done(worker.take_output())])
+        let output = worker.take_output();
+        let shares = W::bytes_in(&output).div_ceil(PORTION_BYTES / SHARES).clamp(1, SHARES);
+        self.replace(ticket, [Slot::Done(output, shares)])
     }
 }
 
@@ -186,18 +197,24 @@ impl<O> Default for Queue<O> {
 
 impl<O> Queue<O> {
     fn has_output(&self) -> bool {
-        !self.delivering && matches!(self.slots.front(), Some(Slot::Done(_)))
+        !self.delivering && matches!(self.slots.front(), Some(Slot::Done(..)))
     }
 
     fn take_output(&mut self) -> Option<O> {
         let has_output = self.has_output();
-        let Slot::Done(output) = self.slots.pop_front_if(|_| has_output)? else { return None };
+        let Slot::Done(output, _) = self.slots.pop_front_if(|_| has_output)? else { return None };
         self.delivering = true;
         Some(output)
     }
 
     fn listable(&self, window: usize) -> Option<usize> {
-        self.slots.iter().take(window).position(|slot| matches!(slot, Slot::Listable(_)))
+        let mut used = 0;
+        let is_in_window = |slot: &&Slot<O>| {
+            let before = used;
+            used += if let Slot::Done(_, shares) = slot { *shares } else { SHARES };
+            before < window
+        };
+        self.slots.iter().take_while(is_in_window).position(|slot| matches!(slot, Slot::Listable(_)))
     }
 
     fn take_feed(&mut self, window: usize) -> Option<(u64, Feed)> {

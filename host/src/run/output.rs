@@ -122,6 +122,18 @@ impl Lines {
         written
     }
 
+    /// Gives back the room that was reserved, if little of it is used.
+    pub(super) fn shrink(&mut self) {
+        if self.bytes.len() < PORTION_BYTES / 8 {
+            self.bytes = self.bytes.as_slice().into();
+        }
+    }
+
+    /// Lines that have spilled count as too many to keep.
+    pub(super) fn memory(&self) -> usize {
+        if self.spilled.is_some() { usize::MAX } else { self.bytes.capacity() }
+    }
+
     pub(super) fn write_to(self, out: &mut dyn Write) -> io::Result<()> {
         if let Some(mut file) = self.spilled {
             file.rewind()?;

@@ -16,6 +16,9 @@ use super::profile::Profile;
 /// Results beyond one for each input are encoded this many at a time, since a split may give millions.
 const MOST_PARTS: usize = 64;
 
+/// About what a mark or a failure holds.
+const NOTE_BYTES: usize = 256;
+
 /// What all workers share.
 pub(super) struct Job<'a> {
     /// Deletions need none.
@@ -177,7 +180,12 @@ impl millrace_ingest::Worker for Worker<'_> {
             let Counts { written: deleted, failed, .. } = self.output.counts;
             self.output.counts = Counts { deleted, failed, ..Counts::default() };
         }
+        self.output.lines.shrink();
         std::mem::take(&mut self.output)
+    }
+
+    fn bytes_in(output: &Output) -> usize {
+        output.lines.memory().saturating_add((output.marks.len() + output.failures.len()) * NOTE_BYTES)
     }
 }
 

@@ -1,17 +1,19 @@
-//! From quick-xml's events to a tree.
+//! From markup to a tree. Tags, text and references are read here, and the rarer kinds by quick-xml.
 
 use std::rc::Rc;
 
-use memchr::{memchr, memmem};
+use memchr::memchr;
 use quick_xml::Reader;
 use quick_xml::events::Event;
+use smallvec::SmallVec;
 
 use super::dtd::{self, AttributeLists};
 use super::entities::{Entities, Reference};
+use super::scan::{name_end, past_space, until};
 use super::{Limits, ParseError, ParseErrorKind, Parsed, prolog};
+use crate::Document;
 use crate::lexical::is_space;
 use crate::tree::Arena;
-use crate::{Document, Node};
 
 pub(super) struct Parser<'s> {
     source: &'s str,
@@ -26,7 +28,6 @@ pub(super) struct Parser<'s> {
     has_root_element: bool,
     // One search of the whole source spares most documents a search of each text.
     has_carriage_return: bool,
-    has_cdata_end: bool,
 }
 
 impl<'s> Parser<'s> {
@@ -41,7 +42,6 @@ impl<'s> Parser<'s> {
             depth: 0,
             has_root_element: false,
             has_carriage_return: memchr(b'\r', source.as_bytes()).is_some(),
-            has_cdata_end: memmem::find(source.as_bytes(), b"]]>").is_some(),
         }
     }
 
@@ -56,54 +56,79 @@ impl<'s> Parser<'s> {
 
     /// Reads the source or an entity's text. Either must close the elements that it opens.
     fn content(&mut self, input: &str) -> Parsed {
-        let (outer_depth, is_source) = (self.depth, !self.entities.is_expanding());
-        // quick-xml would take this character for a byte order mark and drop it.
-        let markup = input.trim_start_matches('\u{FEFF}');
-        self.text(&input[..input.len() - markup.len()])?;
-
-        let mut reader = Reader::from_str(markup);
-        reader.config_mut().enable_all_checks(true);
+        let (is_source, mut open, mut position) =
+            (!self.entities.is_expanding(), SmallVec::<[&str; 16]>::new(), 0);
         loop {
-            let start = reader.buffer_position() as usize;
             if is_source {
-                self.offset = start;
+                self.offset = position;
             }
-            match reader.read_event()? {
-                Event::Start(tag) => self.open(&tag, tag.name().as_ref().len())?,
-                Event::Empty(tag) => {
-                    self.open(&tag, tag.name().as_ref().len())?;
-                    self.close();
+            let rest = &input[position..];
+            position += match rest.as_bytes() {
+                [] => break,
+                [b'<', b'/', ..] => self.end_tag(rest, open.pop())?,
+                [b'<', b'!' | b'?', ..] => self.rare_markup(rest, is_source && position == 0)?,
+                [b'<', ..] => {
+                    self.open()?;
+                    let (name, length) = self.start_tag(rest)?;
+                    if rest[..length].ends_with("/>") {
+                        self.close()
+                    } else {
+                        open.push(name)
+                    }
+                    length
                 }
-                Event::End(_) => self.close(),
-                Event::Text(text) => self.text(&text)?,
-                Event::CData(text) => self.cdata(&text)?,
-                Event::GeneralRef(reference) => self.reference(&reference)?,
-                Event::Comment(text) => {
-                    self.arena.comment(&self.entities.normalize_line_ends(&text));
-                }
-                Event::PI(content) => {
-                    let content = self.entities.normalize_line_ends(&content);
-                    let (target, data) = prolog::instruction(&content)?;
-                    self.arena.processing_instruction(target, data);
-                }
-                Event::Decl(declaration) if is_source && start == 0 => {
-                    prolog::declared_encoding(&declaration)?;
-                }
-                Event::Decl(_) => return Err(ParseErrorKind::MisplacedDeclaration),
-                Event::DocType(_) => {
-                    self.doctype(&markup[start..reader.buffer_position() as usize])?;
-                }
-                Event::Eof if self.depth == outer_depth => return Ok(()),
-                Event::Eof => {
-                    let element = self.arena.open_node();
-                    self.offset = element.offset();
-                    return Err(ParseErrorKind::UnclosedElement(element.name().to_string()));
-                }
-            }
+                [b'&', ..] => self.reference(rest)?,
+                _ => self.text(rest)?,
+            };
         }
+        let Some(name) = open.pop() else { return Ok(()) };
+        self.offset = self.arena.open_node().offset();
+        Err(ParseErrorKind::UnclosedElement(name.into()))
     }
 
-    fn open(&mut self, tag: &str, name_length: usize) -> Parsed {
+    /// This and those below read the start of `rest`, and give its length.
+    #[inline(always)]
+    fn end_tag(&mut self, rest: &str, expected: Option<&str>) -> Parsed<usize> {
+        let name = &rest["</".len()..name_end(rest.as_bytes(), "</".len())];
+        let end = past_space(rest.as_bytes(), "</".len() + name.len());
+        if rest.as_bytes().get(end) != Some(&b'>') {
+            return Err(ParseErrorKind::Expected("`>` at the end of the tag"));
+        }
+        match expected {
+            Some(expected) if expected == name => self.close(),
+            Some(expected) => {
+                return Err(ParseErrorKind::WrongEndTag { expected: expected.into(), found: name.into() });
+            }
+            None => return Err(ParseErrorKind::StrayEndTag(name.into())),
+        }
+        Ok(end + 1)
+    }
+
+    fn rare_markup(&mut self, rest: &str, is_first: bool) -> Parsed<usize> {
+        let mut reader = Reader::from_str(rest);
+        reader.config_mut().enable_all_checks(true);
+        match reader.read_event()? {
+            Event::CData(text) => self.cdata(&text)?,
+            Event::Comment(text) => self.arena.comment(&self.entities.normalize_line_ends(&text)),
+            Event::PI(content) => {
+                let content = self.entities.normalize_line_ends(&content);
+                let (target, data) = prolog::instruction(&content)?;
+                self.arena.processing_instruction(target, data);
+            }
+            Event::Decl(declaration) if is_first => drop(prolog::declared_encoding(&declaration)?),
+            Event::Decl(_) => return Err(ParseErrorKind::MisplacedDeclaration),
+            Event::DocType(_) => self.doctype(&rest[..reader.buffer_position() as usize])?,
+            _ => {
+                return Err(ParseErrorKind::Expected(
+                    "a comment, a CDATA section, a DOCTYPE or an instruction",
+                ));
+            }
+        }
+        Ok(reader.buffer_position() as usize)
+    }
+
+    #[inline(always)]
+    fn open(&mut self) -> Parsed {
         if self.depth == 0 && self.has_root_element {
             return Err(ParseErrorKind::OutsideRootElement);
         }
@@ -112,29 +137,29 @@ impl<'s> Parser<'s> {
         }
         self.has_root_element = true;
         self.depth += 1;
-        self.start_tag(tag, name_length)
+        Ok(())
     }
 
+    #[inline(always)]
     fn close(&mut self) {
         self.depth -= 1;
         self.arena.close_element();
     }
 
-    #[inline]
-    fn text(&mut self, text: &str) -> Parsed {
+    /// It ends before a `]` too, so that `]]>` can only be at the start.
+    #[inline(always)]
+    fn text(&mut self, rest: &str) -> Parsed<usize> {
+        let text = &rest[..until(rest.as_bytes(), 1, *b"<&]")];
         if self.depth == 0 {
-            return match text.find(|character| !is_space(character)) {
-                Some(at) => self.fail_at(at, ParseErrorKind::OutsideRootElement),
-                None => Ok(()),
-            };
+            if let Some(at) = text.find(|character| !is_space(character)) {
+                return self.fail_at(at, ParseErrorKind::OutsideRootElement);
+            }
+        } else if rest.starts_with("]]>") {
+            return Err(ParseErrorKind::CdataEndInText);
+        } else {
+            self.append(text);
         }
-        if (self.has_cdata_end || self.entities.is_expanding())
-            && let Some(at) = text.find("]]>")
-        {
-            return self.fail_at(at, ParseErrorKind::CdataEndInText);
-        }
-        self.append(text);
-        Ok(())
+        Ok(text.len())
     }
 
     fn cdata(&mut self, text: &str) -> Parsed {
@@ -152,9 +177,13 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn reference(&mut self, text: &str) -> Parsed {
+    fn reference(&mut self, rest: &str) -> Parsed<usize> {
+        let end = until(rest.as_bytes(), 1, *b";<&");
+        if !rest[end..].starts_with(';') {
+            return Err(ParseErrorKind::InvalidReference);
+        }
         self.require_element()?;
-        match Reference::parse(text)?.or_predefined() {
+        match Reference::parse(&rest[1..end])?.or_predefined() {
             Reference::Character(character) => self.arena.text(character.encode_utf8(&mut [0; 4])),
             Reference::Entity(name) => {
                 let replacement = self.entities.enter(name)?;
@@ -162,7 +191,7 @@ impl<'s> Parser<'s> {
                 self.entities.leave();
             }
         }
-        Ok(())
+        Ok(end + 1)
     }
 
     fn doctype(&mut self, doctype: &str) -> Parsed {

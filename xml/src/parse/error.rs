@@ -63,6 +63,10 @@ pub enum ParseErrorKind {
     OutsideRootElement,
     #[error("`<{0}>` is never closed; add `</{0}>`")]
     UnclosedElement(String),
+    #[error("expected `</{expected}>`, but `</{found}>` was found")]
+    WrongEndTag { expected: String, found: String },
+    #[error("`</{0}>` does not match any open tag; remove it")]
+    StrayEndTag(String),
     #[error("the XML declaration must come first; remove what is before it")]
     MisplacedDeclaration,
     #[error("a document may have one DOCTYPE, before its root element")]

@@ -6,6 +6,7 @@ mod dtd;
 mod entities;
 mod error;
 mod prolog;
+mod scan;
 mod tag;
 
 pub use decode::{decode, decode_stream};

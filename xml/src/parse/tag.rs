@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use quick_xml::events::attributes::Attributes;
 use smallvec::SmallVec;
 
 use super::content::Parser;
 use super::dtd::{AttributeList, AttributeType};
+use super::scan::{name_end, past_space, until};
 use super::{ParseErrorKind, Parsed};
-use crate::lexical::{is_ncname, is_space, split_qname};
+use crate::lexical::{is_ncname, split_qname};
 use crate::tree::{Binding, may_declare};
 use crate::{Node, NodeKind, XML_NAMESPACE};
 
@@ -31,21 +31,21 @@ impl Attribute<'_> {
 type TagAttributes<'t> = SmallVec<[Attribute<'t>; 8]>;
 
 impl Parser<'_> {
-    /// Opens the element whose tag has this text between its angle brackets.
-    #[inline]
-    pub(super) fn start_tag(&mut self, tag: &str, name_length: usize) -> Parsed {
+    /// Opens the element whose tag starts `rest`. Gives its name, and the length of the tag.
+    #[inline(always)]
+    pub(super) fn start_tag<'t>(&mut self, rest: &'t str) -> Parsed<(&'t str, usize)> {
+        let name = &rest[1..name_end(rest.as_bytes(), 1)];
         self.arena.open_element(self.offset as u32);
-        if tag.len() == name_length && self.attribute_lists.is_none() {
-            return self.name_element(tag);
+        if rest.as_bytes().get(1 + name.len()) == Some(&b'>') && self.attribute_lists.is_none() {
+            return self.name_element(name).map(|()| (name, name.len() + "<>".len()));
         }
-        self.tag_with_attributes(tag, name_length)
+        self.tag_with_attributes(rest, name).map(|length| (name, length))
     }
 
-    fn tag_with_attributes(&mut self, tag: &str, name_length: usize) -> Parsed {
-        let name = &tag[..name_length];
+    fn tag_with_attributes(&mut self, rest: &str, name: &str) -> Parsed<usize> {
         let lists = self.attribute_lists.clone();
         let mut attributes = TagAttributes::new();
-        self.read_attributes(tag, name_length, &mut attributes)?;
+        let length = self.read_attributes(rest, 1 + name.len(), &mut attributes)?;
         if let Some(list) = lists.as_ref().and_then(|lists| lists.get(name)) {
             self.apply_list(list, &mut attributes)?;
         }
@@ -62,36 +62,54 @@ impl Parser<'_> {
                 self.arena.attribute(label, &attribute.value, attribute.is_id);
             }
         }
-        match attributes.len() {
-            0 | 1 => Ok(()),
-            _ => self.refuse_duplicates(),
-        }
+        let may_repeat = match &attributes[..] {
+            [] | [_] => false,
+            [one, other] => one.name == other.name || (one.name.contains(':') && other.name.contains(':')),
+            _ => true,
+        };
+        if may_repeat { self.refuse_duplicates().map(|()| length) } else { Ok(length) }
     }
 
+    /// Gives the end of the tag.
+    #[inline(always)]
     fn read_attributes<'t>(
         &mut self,
         tag: &'t str,
-        name_length: usize,
+        mut end: usize,
         attributes: &mut TagAttributes<'t>,
-    ) -> Parsed {
-        for attribute in Attributes::new(tag, name_length).with_checks(false) {
-            let Ok(attribute) = attribute else {
-                return Err(ParseErrorKind::Expected("attributes as `name=\"value\"`"));
-            };
-            let name = attribute.key.into_inner();
-            let before = &tag[..name.as_ptr().addr() - tag.as_ptr().addr()];
-            if !before.ends_with(is_space) {
-                let kind = ParseErrorKind::Expected("white space between attributes");
-                return self.fail_at("<".len() + before.len(), kind);
+    ) -> Parsed<usize> {
+        const MALFORMED: ParseErrorKind = ParseErrorKind::Expected("attributes as `name=\"value\"`");
+        let bytes = tag.as_bytes();
+        loop {
+            let start = past_space(bytes, end);
+            match bytes[start..] {
+                [b'>', ..] => return Ok(start + 1),
+                [b'/', b'>', ..] => return Ok(start + 2),
+                [] | [b'/' | b'<', ..] => return Err(ParseErrorKind::Expected("`>` at the end of the tag")),
+                _ if start == end => {
+                    return self.fail_at(start, ParseErrorKind::Expected("white space between attributes"));
+                }
+                _ => {}
             }
-            let value = match self.entities.attribute_value(&attribute.value) {
-                Ok(Cow::Borrowed(_)) => attribute.value,
-                Ok(Cow::Owned(normalized)) => Cow::Owned(normalized),
-                Err(kind) => return self.fail_at("<".len() + before.len(), kind),
+            let name = &tag[start..name_end(bytes, start)];
+            let equals = past_space(bytes, start + name.len());
+            if bytes.get(equals) != Some(&b'=') {
+                return Err(MALFORMED);
+            }
+            let opening = past_space(bytes, equals + 1);
+            let Some(&quote @ (b'"' | b'\'')) = bytes.get(opening) else { return Err(MALFORMED) };
+            let special = until(bytes, opening + 1, [quote, b'&', b'<', b'\t', b'\n', b'\r']);
+            let closing =
+                if bytes.get(special) == Some(&quote) { special } else { until(bytes, special, [quote]) };
+            let raw = &tag[opening + 1..closing];
+            let value = match closing {
+                _ if closing == bytes.len() => return Err(MALFORMED),
+                _ if closing == special => Cow::Borrowed(raw),
+                _ => self.entities.attribute_value(raw).or_else(|kind| self.fail_at(start, kind))?,
             };
             attributes.push(Attribute { name, value, is_id: false });
+            end = closing + 1;
         }
-        Ok(())
     }
 
     fn apply_list<'t>(&mut self, list: &'t AttributeList, attributes: &mut TagAttributes<'t>) -> Parsed {

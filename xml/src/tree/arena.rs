@@ -34,7 +34,8 @@ pub(crate) struct Arena {
 impl Arena {
     /// Makes room for a document of about `size` bytes of XML.
     pub fn with_capacity(size: usize) -> Self {
-        let mut labels = Vec::with_capacity(16);
+        let names = if size < 1024 { 14 } else { 56 };
+        let mut labels = Vec::with_capacity(names);
         labels.extend(NAMELESS.map(|kind| Label {
             kind,
             binding: Binding::default(),
@@ -52,7 +53,7 @@ impl Arena {
             },
             open: ROOT,
             scope: Vec::new(),
-            interned: HashTable::with_capacity(14),
+            interned: HashTable::with_capacity(names),
             hasher: DefaultHashBuilder::default(),
         };
         arena.push(ROOT_LABEL, Span::default());

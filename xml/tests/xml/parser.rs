@@ -80,7 +80,7 @@ fn malformed_documents_are_refused_with_a_reason() {
         ("<a><b>", "`<b>` is never closed"),
         ("<a></b>", "expected `</a>`"),
         ("<a/></a>", "does not match"),
-        ("<a", "tag not closed"),
+        ("<a", "`>` at the end of the tag"),
         ("<1/>", "`1` is not a valid XML name"),
         ("< a/>", "name"),
         ("<a:b:c xmlns:a='u'/>", "not a valid XML name"),
