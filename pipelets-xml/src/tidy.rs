@@ -1,16 +1,25 @@
 use ego_tree::iter::Edge;
+use html5ever::tendril::TendrilSink;
 use millrace_xml::{Builder, Document, Limits, Name, XML_NAMESPACE, is_ncname};
 use pipelet_api::io::{Input, Kind, Output};
 use pipelet_api::{Call, Host, Pipelet, Record, Result};
 use scraper::node::Element;
-use scraper::{Html, Node};
+use scraper::{Html, HtmlTreeSink, Node};
 use serde::Deserialize;
 
 use crate::document;
 
 pipelet_api::register!(Pipelet: Tidy, "TidyPipelet.json");
 
+/// The parser's time for each tag grows with the depth. Browsers stop nesting at an eighth of this.
+const DEEPEST: usize = 4096;
+const CHUNK_BYTES: usize = 16 << 10;
+
 struct Tidy;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the page's elements are nested more than {DEEPEST} deep; HtmlToTextPipelet can still read it")]
+struct TooDeep;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +38,7 @@ impl Pipelet for Tidy {
         Ok(Self)
     }
 
-    fn process(&self, settings: &Settings, record: &mut Record, _: &mut Call) -> Result<()> {
+    fn process(&self, settings: &Settings, record: &mut Record, call: &mut Call) -> Result<()> {
         let Some(content) = settings.input.read(record)? else { return Ok(()) };
         let bytes = content.bytes()?;
         let text = match settings.input.kind {
@@ -37,11 +46,25 @@ impl Pipelet for Tidy {
             Kind::Attachment => millrace_html::decode(&bytes, None),
         };
         if !text.is_empty() {
-            let xhtml = to_xml(&Html::parse_document(&text), settings.namespaces.unwrap_or(true));
+            let xhtml = to_xml(&parse(&text, call)?, settings.namespaces.unwrap_or(true));
             document::write(&xhtml, &settings.output, record);
         }
         Ok(())
     }
+}
+
+fn parse(mut text: &str, call: &Call) -> Result<Html, TooDeep> {
+    let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
+    while !text.is_empty() && !call.is_cancelled() {
+        let (chunk, rest) = text.split_at(text.floor_char_boundary(CHUNK_BYTES));
+        parser.process(chunk.into());
+        let page = parser.tokenizer.sink.sink.0.borrow();
+        if page.tree.nodes().next_back().is_some_and(|latest| latest.ancestors().nth(DEEPEST).is_some()) {
+            return Err(TooDeep);
+        }
+        text = rest;
+    }
+    Ok(parser.finish())
 }
 
 /// An element gives way to its content if XML has no such name, or if it is too deep to be read again.

@@ -191,6 +191,7 @@ fn tidy_makes_xhtml_of_any_page() {
     );
     assert_eq!(out("Tidy", json!({"namespaces": false}), page), format!("{DECLARATION}<html>{body}"));
     assert!(!run("Tidy", json!({}), "").unwrap().contains("out"));
+    fails("Tidy", json!({}), &"<div>".repeat(100_000), "nested more than 4096");
     let odd = format!(
         "<html xmlns='x' xmlns:a='y'><svg xmlns:xlink='z'><a xlink:href='h'/></svg>{}deep",
         "<div>".repeat(400)
