@@ -7,12 +7,12 @@ use std::time::Duration;
 use encoding_rs::UTF_8;
 use millrace_ingest::CompoundLimits;
 use pipelet_api::DEFAULT_NESTING_LIMIT;
+pub use pipelet_api::TOKEN_VARIABLE;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::HostError;
 
 const FILE_NAME: &str = "millrace.toml";
-pub const TOKEN_VARIABLE: &str = "MILLRACE_TOKEN";
 /// That of a request, a partner's answer or one record.
 pub const DEFAULT_MESSAGE_SIZE: &str = "64MiB";
 /// Values are walked by recursion, and this many levels are safe on a thread's stack.

@@ -64,3 +64,6 @@ pub use {abi_stable, inventory};
 
 /// How deep JSON and XML may nest, unless the caller names another limit.
 pub const DEFAULT_NESTING_LIMIT: usize = 256;
+
+/// The environment variable with the token of the host's API. A program that a plugin starts must not get it.
+pub const TOKEN_VARIABLE: &str = "MILLRACE_TOKEN";

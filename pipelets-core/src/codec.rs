@@ -83,7 +83,7 @@ impl Scheme {
         }
     }
 
-    /// Line breaks, a byte-order mark and padding make no difference.
+    /// Between digits, line breaks, a byte-order mark and padding make no difference.
     fn decode(self, encoded: &[u8]) -> Result<Vec<u8>, CodecError> {
         let text = encoding_rs::UTF_8.decode(encoded).0;
         let digits = || {
@@ -93,7 +93,7 @@ impl Scheme {
             Self::Base64 => BASE64_NOPAD.decode(&digits())?,
             Self::Base64Url => BASE64URL_NOPAD.decode(&digits())?,
             Self::Hex => HEXLOWER_PERMISSIVE.decode(&digits())?,
-            Self::Url => percent_decode(text.as_bytes()).collect(),
+            Self::Url => percent_decode(encoded).collect(),
         })
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use pipelet_api::{Call, Host, Pipelet, Record, Result, Text, Value};
+use pipelet_api::{Call, Host, Pipelet, Record, Result, TOKEN_VARIABLE, Text, Value};
 use serde::Deserialize;
 
 pipelet_api::register!(Pipelet: Exec, "ExecPipelet.json");
@@ -68,7 +68,7 @@ impl Pipelet for Exec {
             .args(&settings.parameters)
             .args(settings.arguments_of(record)?)
             .stdin(settings.input_of(record)?);
-        command.stdout(output.try_clone()?).stderr(errors.try_clone()?);
+        command.env_remove(TOKEN_VARIABLE).stdout(output.try_clone()?).stderr(errors.try_clone()?);
         if let Some(directory) = &settings.directory {
             command.current_dir(directory);
         }

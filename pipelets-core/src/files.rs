@@ -48,13 +48,26 @@ impl Settings {
         if Path::new(text.as_str()).components().any(escapes) {
             return Err(FileError::Escape(text).into());
         }
-        let path = self.directory.as_deref().unwrap_or(Path::new("")).join(text.as_str());
+        let folder = resolved(self.directory.as_deref().unwrap_or(Path::new(".")))?;
+        let path = resolved(&folder.join(text.as_str()))?;
+        if self.directory.is_some() && !path.starts_with(folder) {
+            return Err(FileError::Escape(text).into());
+        }
         host.check_path(&path)?;
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(FileError::NotAFile(path).into());
         }
         Ok(path)
     }
+}
+
+/// Where a path leads through any links, as far as it exists.
+fn resolved(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let through = |start: &Path| {
+        Some(PathBuf::from_iter(start.canonicalize().ok()?.iter().chain(path.strip_prefix(start).ok()?)))
+    };
+    Ok(path.ancestors().find_map(through).unwrap_or_else(|| path.clone()))
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
@@ -93,8 +106,7 @@ impl Pipelet for FileWriter {
     }
 
     fn process(&self, settings: &Settings, record: &mut Record, _: &mut Call) -> Result<()> {
-        let (path, name) =
-            (std::path::absolute(settings.path(record, &self.host)?)?, &settings.content_attachment);
+        let (path, name) = (settings.path(record, &self.host)?, &settings.content_attachment);
         let content = record.attachment(name).ok_or_else(|| FileError::NoContent(name.clone()))?;
         replace(&path, &mut content.reader()?).map_err(at(&path))?;
         let mut unsynced = self.unsynced.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,9 +5,19 @@ use serde::Deserialize;
 
 pipelet_api::register!(Pipelet: JsonReader, "JSONReaderPipelet.json");
 
-/// A document must not change which record it is, delete itself, or steer later pipelets.
-const PROTECTED: [&str; 5] =
-    [Record::ID, Record::SOURCE, Record::ATTACHMENTS, Record::PARAMETERS, "_deleted"];
+/// A document must not change which record or file it is, delete itself, or steer later pipelets.
+const PROTECTED: [&str; 10] = [
+    Record::ID,
+    Record::SOURCE,
+    Record::DOCUMENT_ID,
+    Record::ATTACHMENTS,
+    Record::PARAMETERS,
+    "_deleted",
+    "_compoundRecordId",
+    "_compoundPath",
+    "_isExpanded",
+    "Path",
+];
 
 struct JsonReader;
 

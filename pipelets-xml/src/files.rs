@@ -1,20 +1,30 @@
 //! Style sheets and schemas, with the files that they refer to.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use millrace_xml::{Document, LoadError, Loader};
 use pipelet_api::{Error, Host, Result};
 
 /// It reads only what the operator allows, and nothing from the network.
-pub struct Files(pub Host);
+pub struct Files {
+    host: Host,
+    /// Once it is set, nothing outside this folder is read.
+    pub fence: OnceLock<PathBuf>,
+}
 
 impl Files {
+    pub fn new(host: &Host) -> Self {
+        Self { host: host.clone(), fence: OnceLock::new() }
+    }
+
     pub fn open(&self, path: &Path) -> Result<(String, Arc<Document>)> {
-        self.0.check_path(path)?;
+        self.host.check_path(path)?;
         let read = || -> Result<_> {
             let real = path.canonicalize()?;
-            if !real.is_file() {
+            if self.fence.get().is_some_and(|fence| !real.starts_with(fence)) {
+                return Err(Error::new("document() reads only in the style sheet's folder and below it"));
+            } else if !real.is_file() {
                 return Err(Error::new("it is no file"));
             }
             let document = Document::parse(&std::fs::read(&real)?);

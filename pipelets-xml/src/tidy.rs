@@ -13,13 +13,19 @@ pipelet_api::register!(Pipelet: Tidy, "TidyPipelet.json");
 
 /// The parser's time for each tag grows with the depth. Browsers stop nesting at an eighth of this.
 const DEEPEST: usize = 4096;
-const CHUNK_BYTES: usize = 16 << 10;
+/// Unclosed formatting is repeated in each block, so a few bytes can make many nodes. A page may have one for each byte, and these.
+const FREE_NODES: usize = 100_000;
+const CHUNK_BYTES: usize = 256;
 
 struct Tidy;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the page's elements are nested more than {DEEPEST} deep; HtmlToTextPipelet can still read it")]
-struct TooDeep;
+enum Refusal {
+    #[error("the page's elements are nested more than {DEEPEST} deep; HtmlToTextPipelet can still read it")]
+    TooDeep,
+    #[error("to repair the page takes more elements than it has bytes; HtmlToTextPipelet can still read it")]
+    TooMany,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,14 +59,17 @@ impl Pipelet for Tidy {
     }
 }
 
-fn parse(mut text: &str, call: &Call) -> Result<Html, TooDeep> {
+fn parse(mut text: &str, call: &Call) -> Result<Html, Refusal> {
+    let most_nodes = text.len() + FREE_NODES;
     let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
     while !text.is_empty() && !call.is_cancelled() {
         let (chunk, rest) = text.split_at(text.floor_char_boundary(CHUNK_BYTES));
         parser.process(chunk.into());
         let page = parser.tokenizer.sink.sink.0.borrow();
         if page.tree.nodes().next_back().is_some_and(|latest| latest.ancestors().nth(DEEPEST).is_some()) {
-            return Err(TooDeep);
+            return Err(Refusal::TooDeep);
+        } else if page.tree.nodes().len() > most_nodes {
+            return Err(Refusal::TooMany);
         }
         text = rest;
     }

@@ -25,7 +25,7 @@ impl Pipelet for Validation {
     type Settings = Settings;
 
     fn configure(settings: &Settings, host: &Host) -> Result<Self> {
-        let files = Files(host.clone());
+        let files = Files::new(host);
         let documents = settings.xsd_file.iter().map(|path| files.open(path)).collect::<Result<Vec<_>>>()?;
         let roots = documents
             .iter()

@@ -58,9 +58,12 @@ impl Pipelet for XslTransformation {
     type Settings = Settings;
 
     fn configure(settings: &Settings, host: &Host) -> Result<Self> {
-        let files = Files(host.clone());
+        let files = Arc::new(Files::new(host));
         let (location, document) = files.open(&settings.xsl_file)?;
-        Ok(Self { sheet: Stylesheet::compile(&location, document, Arc::new(files))?, host: host.clone() })
+        let sheet = Stylesheet::compile(&location, document, files.clone())?;
+        // From here on, it may be the input that names a file.
+        files.fence.get_or_init(|| PathBuf::from(location).with_file_name(""));
+        Ok(Self { sheet, host: host.clone() })
     }
 
     fn process(&self, settings: &Settings, record: &mut Record, call: &mut Call) -> Result<()> {

@@ -163,6 +163,23 @@ fn a_style_sheet_gets_its_imports_its_parameters_and_its_encoding() {
 }
 
 #[test]
+fn the_input_names_no_file_outside_the_folder_of_the_style_sheet() {
+    let sheet = "<r xsl:version='1.0' xmlns:xsl='http://www.w3.org/1999/XSL/Transform'><xsl:value-of select='document(string(a))'/></r>";
+    let (files, outside) =
+        (folder(&[("s.xsl", sheet), ("near.xml", "<n>near</n>")]), folder(&[("far.xml", "<f/>")]));
+    let more = json!({"xslFile": files.path().join("s.xsl")});
+    assert!(
+        out("XslTransformation", more.clone(), "<a>near.xml</a>").as_str().unwrap().contains("<r>near</r>")
+    );
+    fails(
+        "XslTransformation",
+        more,
+        &format!("<a>{}</a>", outside.path().join("far.xml").display()),
+        "reads only in",
+    );
+}
+
+#[test]
 fn an_invalid_document_fails_or_is_marked() {
     let files = folder(&[(
         "a.xsd",
@@ -192,6 +209,13 @@ fn tidy_makes_xhtml_of_any_page() {
     assert_eq!(out("Tidy", json!({"namespaces": false}), page), format!("{DECLARATION}<html>{body}"));
     assert!(!run("Tidy", json!({}), "").unwrap().contains("out"));
     fails("Tidy", json!({}), &"<div>".repeat(100_000), "nested more than 4096");
+    let unclosed: String = (0..800).map(|id| format!("<b id={id}>")).collect();
+    fails(
+        "Tidy",
+        json!({}),
+        &format!("<p>{unclosed}{}", "<p>x".repeat(3200)),
+        "more elements than it has bytes",
+    );
     let odd = format!(
         "<html xmlns='x' xmlns:a='y'><svg xmlns:xlink='z'><a xlink:href='h'/></svg>{}deep",
         "<div>".repeat(400)
@@ -267,7 +291,16 @@ fn damage_and_a_missing_key_are_failures() {
         (b"", "it ends early"),
         (b"<r><p></r>", "expected `</p>`"),
         (b"<p><k>\xe9</k></p>", "cannot be read past byte"),
-        (b"<?xml version='1.0' encoding='Shift_JIS'?><p>\xff</p>", "Shift_JIS"),
+        (
+            b"<?xml version='1.0' encoding='Shift_JIS'?><p>\xff</p>",
+            "past byte 45: unreadable XML: these bytes are not Shift_JIS",
+        ),
+        (b"<!DOCTYPE r [<!ENTITY e '<p/>'>]><r>&amp;&e;</r>", "`e` holds elements"),
+        (
+            format!("<!DOCTYPE r [<!--{}-->]><r>{}</r>", " ".repeat(100_000), "<p><k>1</k></p>".repeat(999))
+                .as_bytes(),
+            "100 times as large",
+        ),
         (b"<r><p><k/></p></r>", "d#1: the snippet has no element `k`"),
     ] {
         let error = snippets("XmlDocumentSplitter", json!({"beginTagName": "p", "keyTagName": "k"}), source)

@@ -79,7 +79,11 @@ impl ProgramHandler {
         let is_bare = program.components().count() == 1;
         let mut command = Command::new(if is_bare { program.into() } else { std::path::absolute(program)? });
         command.args(arguments.iter().map(filled)).current_dir(&output).env("TMPDIR", scratch.path());
-        command.stdin(if takes_file { Stdio::null() } else { File::open(input)?.into() });
+        command.env_remove(pipelet_api::TOKEN_VARIABLE).stdin(if takes_file {
+            Stdio::null()
+        } else {
+            File::open(input)?.into()
+        });
         Ok(command)
     }
 

@@ -84,20 +84,23 @@ impl Pipeline {
             }
             _ => false,
         };
-        let mut path =
-            std::iter::successors(Some(pipelet), |inner| program.activity(*inner).parent).peekable();
-        std::iter::from_fn(|| Some((path.next()?, *path.peek()?))).all(|(inner, outer)| {
+        let (mut inner, mut rest) = (pipelet, Vec::new());
+        while let Some(outer) = program.activity(inner).parent {
             match &program.activity(outer).kind {
                 Kind::Sequence(_) => {
                     let later = program.activity(inner).end..program.activity(outer).end;
-                    let mut later = program.activities().map(|(id, _)| id).filter(|id| later.contains(id));
-                    later.all(|id| works_on_results(id) && self.treats_independently(MAIN, id))
+                    rest.extend(program.activities().filter(|(id, _)| later.contains(id)));
                 }
-                Kind::If { .. } => true,
-                Kind::Scope(scope) => has_no_handlers(scope),
-                _ => false,
+                Kind::If { .. } => {}
+                Kind::Scope(scope) if has_no_handlers(scope) => {}
+                _ => return false,
             }
-        })
+            inner = outer;
+        }
+        // Without a reply, the first slice would end in a fault, and keep the others from their pipelets.
+        let end = rest.iter().find(|(_, activity)| matches!(activity.kind, Kind::Reply(_) | Kind::Exit));
+        end.is_some_and(|(_, activity)| matches!(activity.kind, Kind::Reply(_)))
+            && rest.iter().all(|&(id, _)| works_on_results(id) && self.treats_independently(MAIN, id))
     }
 }
 

@@ -16,6 +16,9 @@ use crate::interpreter::Deadline;
 use crate::interpreter::{Effect, Event, Step};
 use crate::{Blackboard, Fault, Handle, Handles, Message, Parcel, Part, PartnerCall};
 
+/// Failures wait in memory until the call has ended.
+const MOST_FAILED_PARTS: usize = 100_000;
+
 /// Why the records of a call are together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
@@ -119,6 +122,11 @@ impl<'p> Runner<'p> {
             self.dispatcher.restart();
             let outcome = self.drive(event, results);
             self.end_call(outcome);
+            if failures.len() >= MOST_FAILED_PARTS {
+                let cause =
+                    format_args!("{MOST_FAILED_PARTS} of its parts have failed, so the rest is not read");
+                self.instances.post.fault.get_or_insert_with(|| Fault::engine("tooManyFailures", cause));
+            }
             let has_ended = self.instances.post.fault.is_some();
             failures.extend(self.take_failures(1));
             if has_ended {

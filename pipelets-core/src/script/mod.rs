@@ -14,6 +14,8 @@ use engine::Engine;
 
 pipelet_api::register!(Pipelet: Script, "ScriptPipelet.json");
 
+/// The built-in objects need a part of this.
+const LEAST_MEMORY: usize = 1 << 20;
 const DEFAULT_MEMORY: usize = 256 << 20;
 /// The host's clock is coarse, and must have seen the timeout when a script is stopped.
 const CLOCK_STEP: Duration = Duration::from_millis(100);
@@ -42,6 +44,8 @@ enum ScriptError {
     Thrown(String),
     #[error("the script needs more than {0} bytes; if that is as it should be, raise maxMemory")]
     Memory(usize),
+    #[error("the script has left work to a promise, which nothing waits for; do without `async` and `then`")]
+    Waits,
     #[error("the script has made a value that contains itself, or is nested too deep")]
     TooDeep,
     #[error("the script has made {0}, which no record can hold")]
@@ -64,17 +68,19 @@ impl Pipelet for Script {
             }
             _ => return Err(ScriptError::NoSource.into()),
         };
-        let memory = settings.max_memory.unwrap_or(DEFAULT_MEMORY);
-        let first = Engine::new(&source, memory)?;
+        let memory = settings.max_memory.unwrap_or(DEFAULT_MEMORY).max(LEAST_MEMORY);
+        let first = Engine::new(memory)?;
+        first.check(&source)?;
         Ok(Self { source, memory, idle: vec![first].into() })
     }
 
     fn process(&self, settings: &Settings, record: &mut Record, call: &mut Call) -> Result<()> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let taken = idle().pop();
-        let engine = taken.map_or_else(|| Engine::new(&self.source, self.memory), Ok)?;
+        let engine = taken.map_or_else(|| Engine::new(self.memory), Ok)?;
         // An engine whose script has failed may be in any state, and is not used again.
         let outcome = engine.run(
+            &self.source,
             record,
             settings.result_attribute.as_ref(),
             call.time_left().saturating_add(CLOCK_STEP),

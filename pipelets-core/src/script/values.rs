@@ -56,7 +56,7 @@ impl Reader {
     }
 
     /// Keys keep their old order, though JavaScript puts those that look like numbers first.
-    pub fn map(&mut self, object: &Object<'_>, old: Option<&Map>, depth: usize) -> Result<Map, ScriptError> {
+    fn map(&mut self, object: &Object<'_>, old: Option<&Map>, depth: usize) -> Result<Map, ScriptError> {
         let places: std::collections::HashMap<_, _> = old
             .into_iter()
             .flat_map(Map::iter)
@@ -125,8 +125,11 @@ impl Reader {
                 .get::<_, Function<'js>>("toISOString")?
                 .call((rquickjs::function::This(object.clone()),))?;
             Ok(Value::parse_leniently("datetime", &text))
-        } else if is_a("Map")? || is_a("Set")? {
-            Err(ScriptError::Unfit("a Map or Set in place of an object or array"))
+        } else if ["Map", "Set", "RegExp", "Number", "String", "Boolean"]
+            .into_iter()
+            .any(|class| is_a(class).unwrap_or(false))
+        {
+            Err(ScriptError::Unfit("a Map, Set, RegExp or boxed value"))
         } else {
             self.map(&object, old.and_then(Value::as_map), depth).map(Value::Map)
         }

@@ -28,7 +28,7 @@ fn commit_records_changes_nothing() {
 #[test]
 fn json_is_read_exactly_and_cannot_rename_its_record() {
     let merge = json!({"inputType": "ATTRIBUTE", "inputName": "in"});
-    let record = json!({"_recordid": "r", "in": r#"{"_recordid":"x","_deleted":true,"in":12345678901234567890123,"d":1.10}"#});
+    let record = json!({"_recordid": "r", "in": r#"{"_recordid":"x","_documentId":"y","Path":"/","_deleted":true,"in":12345678901234567890123,"d":1.10}"#});
     gives(
         "JSONReader",
         merge.clone(),

@@ -18,6 +18,12 @@ fn a_file_is_written_and_read_back_below_the_directory() {
         .unwrap()
         .process(testing::record(r#"{"p":"new/é x.bin"}"#).unwrap());
     assert_eq!(*read.unwrap()[0].attachment("c").unwrap().bytes().unwrap(), [0, 255]);
+    #[cfg(unix)]
+    {
+        let outside = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(outside.path(), folder.path().join("link")).unwrap();
+        fails("FileWriter", configuration.clone(), r#"{"p":"link/x","_attachments":{"c":""}}"#, "leaves");
+    }
     for (path, message) in [("../x", "leaves"), ("/x", "leaves"), ("new", "no file"), ("absent", "absent: ")]
     {
         fails("FileReader", configuration.clone(), &json!({"p": path}).to_string(), message);
@@ -45,7 +51,12 @@ fn a_program_streams_more_than_a_pipe_holds() {
 #[cfg(unix)]
 #[test]
 fn a_failed_program_fails_its_record_unless_its_status_is_asked_for() {
-    fails("Exec", shell("echo no luck >&2; exit 3", json!({})), "{}", "(exit status: 3): no luck");
+    fails(
+        "Exec",
+        shell("echo no luck >&2; exit 3", json!({})),
+        r#"{"_parameters":{"failOnError":false,"exitCodeAttribute":"s"}}"#,
+        "(exit status: 3): no luck",
+    );
     gives("Exec", shell("exit 3", json!({"exitCodeAttribute": "s"})), "{}", r#"{"s":3}"#);
     fails("Exec", json!({"command": "no-such-program"}), "{}", "cannot be started");
 }

@@ -21,6 +21,11 @@ fn what_a_script_leaves_alone_stays_exactly_as_it_was() {
 }
 
 #[test]
+fn a_script_may_replace_its_record() {
+    gives("Script", script("void (record = {b: record.b})"), r#"{"a":1,"b":2}"#, r#"{"b":2}"#);
+}
+
+#[test]
 fn a_script_splits_and_drops() {
     let source = "record.parts.forEach(part => emit({part, price: record.price})); discard()";
     gives(
@@ -35,7 +40,7 @@ fn a_script_splits_and_drops() {
 fn no_variable_outlives_its_record() {
     let pipelet = configure(
         "Script",
-        &script("var a = (a || 0) + 1; b = (globalThis.b || 0) + 1; let c = 1; [a, b, c]"),
+        &script("var a = (a || 0) + 1; b = (globalThis.b || 0) + 1; let c = Math.c = (Math.c || 0) + 1; [a, b, c]"),
     )
     .unwrap();
     for _ in 0..2 {
@@ -46,6 +51,7 @@ fn no_variable_outlives_its_record() {
 #[test]
 fn mistakes_and_excesses_are_errors() {
     assert!(configure("Script", &script("1 +")).err().unwrap().message().contains("SyntaxError"));
+    assert!(configure("Script", &script("return 1")).is_err());
     for (source, message) in [
         ("\nrecord.a.b", "of undefined, at line 2"),
         ("throw 'no luck'", "failed: no luck"),
@@ -54,7 +60,10 @@ fn mistakes_and_excesses_are_errors() {
         ("let a = [1]; for (let i = 0; i < 99; i++) a = [a, a]; a", "raise maxMemory"),
         ("record.self = record", "contains itself"),
         ("0 / 0", "NaN"),
-        ("new Set([1])", "Map or Set"),
+        ("new Set([1])", "a Map, Set"),
+        ("/x/", "RegExp"),
+        ("'😀'.slice(1)", "cuts through a character"),
+        ("void (async () => { await 1; record.late = 1 })()", "promise"),
         ("require('fs')", "not defined"),
     ] {
         fails("Script", script(source), "{}", message);

@@ -1,5 +1,6 @@
 //! Finds the snippets in a stream of XML. Each gets the namespaces and the DTD that it needs to stand alone.
 
+use std::collections::HashSet;
 use std::io::BufRead;
 
 use millrace_xml::{Document, Limits, Node, decode_stream};
@@ -7,6 +8,11 @@ use pipelet_api::{Error, Result, Text};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
+/// How many bytes of DTD and namespaces the snippets may get in all: these, and so many for each byte that was read.
+const FREE_BYTES: u64 = 16 << 20;
+const MOST_GROWTH: u64 = 100;
+
+#[derive(PartialEq)]
 pub struct Tag {
     /// With or without its prefix.
     pub name: Text,
@@ -30,12 +36,18 @@ enum Flaw {
     Syntax(#[from] quick_xml::Error),
     #[error(transparent)]
     Attribute(#[from] quick_xml::events::attributes::AttrError),
-    #[error("a key is not well-formed: {0}")]
+    #[error("a key or an entity is not well-formed: {0}")]
     Key(#[from] millrace_xml::ParseError),
     #[error("it ends early")]
     CutShort,
     #[error("its elements are nested more than {0} deep")]
     TooDeep(usize),
+    #[error(
+        "its DTD and namespaces, which each snippet gets, would make it more than {MOST_GROWTH} times as large"
+    )]
+    TooMuchGrowth,
+    #[error("the entity `{0}` holds elements and is in no snippet; write them in its place")]
+    HiddenElements(String),
 }
 
 pub struct Cutter {
@@ -48,6 +60,9 @@ pub struct Cutter {
 struct State {
     marks: Marks,
     doctype: String,
+    /// The entities that are known to hold only text.
+    plain_entities: HashSet<String>,
+    added_bytes: u64,
     has_root: bool,
     depth: usize,
     /// The namespace declarations in scope: the depth of their element, their name, and their whole text.
@@ -68,9 +83,18 @@ struct Open {
 
 impl Cutter {
     pub fn new(stream: pipelet_api::Reader, marks: Marks) -> Result<Self> {
-        let (doctype, declarations) = Default::default();
-        let state =
-            State { marks, doctype, has_root: false, depth: 0, declarations, open: None, last_length: 0 };
+        let (doctype, plain_entities, declarations) = Default::default();
+        let state = State {
+            marks,
+            doctype,
+            plain_entities,
+            added_bytes: 0,
+            has_root: false,
+            depth: 0,
+            declarations,
+            open: None,
+            last_length: 0,
+        };
         Ok(Self { reader: Some(Reader::from_reader(decode_stream(stream)?)), buffer: Vec::new(), state })
     }
 }
@@ -92,7 +116,8 @@ impl Iterator for Cutter {
                 Ok(event) => self.state.take(&event),
                 Err(cause) => Err(cause.into()),
             };
-            match outcome {
+            let has_grown = self.state.added_bytes > FREE_BYTES + MOST_GROWTH * reader.buffer_position();
+            match if has_grown { Err(Flaw::TooMuchGrowth) } else { outcome } {
                 Ok(None) => {}
                 Ok(Some(snippet)) => return Some(Ok(snippet)),
                 Err(flaw) => {
@@ -129,6 +154,7 @@ impl State {
                 return Ok(None);
             }
             Event::Text(_) => ("", ""),
+            Event::GeneralRef(name) if self.open.is_none() => return self.check_entity(name).map(|()| None),
             Event::GeneralRef(_) => ("&", ";"),
             Event::CData(_) => ("<![CDATA[", "]]>"),
             Event::Comment(_) => ("<!--", "-->"),
@@ -156,10 +182,10 @@ impl State {
         let Some(open) = &mut self.open else { return Ok(None) };
         open.text.extend(["<", tag]);
         if is_first {
-            for (place, (depth, name, text)) in self.declarations.iter().enumerate() {
-                if *depth < self.depth
-                    && self.declarations[place + 1..].iter().all(|(_, later, _)| later != name)
-                {
+            let mut seen = HashSet::new();
+            for (depth, name, text) in self.declarations.iter().rev() {
+                self.added_bytes += text.len() as u64;
+                if seen.insert(name) && *depth < self.depth {
                     open.text.push_str(text);
                 }
             }
@@ -193,6 +219,17 @@ impl State {
         Ok((is_last && !is_first && !is_inner).then(|| self.finish()).flatten())
     }
 
+    fn check_entity(&mut self, name: &str) -> Result<(), Flaw> {
+        if !name.starts_with('#') && self.plain_entities.insert(name.into()) {
+            self.added_bytes += self.doctype.len() as u64;
+            let expanded = Document::parse_str(&format!("{}<entity>&{name};</entity>", self.doctype))?;
+            if expanded.root_element().is_some_and(|root| root.child_elements().next().is_some()) {
+                return Err(Flaw::HiddenElements(name.into()));
+            }
+        }
+        Ok(())
+    }
+
     fn declare(&mut self, tag: &BytesStart<'_>) -> Result<(), Flaw> {
         for attribute in tag.attributes() {
             let attribute = attribute?;
@@ -207,6 +244,7 @@ impl State {
     fn begin(&mut self) {
         let mut text = String::with_capacity(self.last_length + self.last_length / 4);
         text.push_str(&self.doctype);
+        self.added_bytes += self.doctype.len() as u64;
         self.open = Some(Open { text, depth: self.depth, key_start: None, key: None });
     }
 

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::path::Path;
 
 use pipelet_api::io::{Input, Kind, Output, text_of};
-use pipelet_api::{Call, Error, Host, Pipelet, Reader, Record, Result, Split, Text};
+use pipelet_api::{Call, Error, Host, Level, Pipelet, Reader, Record, Result, Split, Text};
 use serde::Deserialize;
 
 use cutter::{Cutter, Marks, Snippet, Tag};
@@ -40,6 +40,8 @@ struct Settings {
 
 #[derive(Debug, thiserror::Error)]
 enum SplitError {
+    #[error("a tag cannot both end one snippet and begin the next; end at the closing tag")]
+    SameTag,
     #[error("the snippet has no element `{0}` with text for its ID")]
     NoKey(Text),
     #[error(
@@ -51,13 +53,22 @@ enum SplitError {
 impl<const KEEPS_WHOLE: bool> Pipelet for Splitter<KEEPS_WHOLE> {
     type Settings = Settings;
 
-    fn configure(_: &Settings, host: &Host) -> Result<Self> {
+    fn configure(settings: &Settings, host: &Host) -> Result<Self> {
+        let Marks { begin, end, .. } = settings.marks();
+        if begin == end {
+            return Err(SplitError::SameTag.into());
+        }
         Ok(Self { host: host.clone() })
     }
 
     fn process(&self, settings: &Settings, record: &mut Record, call: &mut Call) -> Result<()> {
-        let cutter = Cutter::new(self.open(&settings.input, record)?, settings.marks())?;
+        let mut cutter = Cutter::new(self.open(&settings.input, record)?, settings.marks())?.peekable();
         let maker = RecordMaker::new(settings, record);
+        if cutter.peek().is_none() {
+            let (id, tag) = (&maker.id, &settings.begin_tag_name);
+            self.host
+                .log(Level::Warning, format_args!("{id}: it has no tag `{tag}`, and so gives no snippet"));
+        }
         call.emit_each(cutter.zip(1..).map(move |(snippet, number)| maker.make(snippet, number)));
         if !KEEPS_WHOLE {
             call.discard();

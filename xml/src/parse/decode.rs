@@ -35,7 +35,13 @@ pub fn decode_stream(mut stream: impl Read + Send + 'static) -> io::Result<Box<d
         Charset::Other(encoding) => Some(encoding.new_decoder_without_bom_handling()),
         Charset::Latin1 => None,
     };
-    Ok(Box::new(BufReader::new(Decoding { stream, decoder, text: Cursor::default(), has_ended: false })))
+    Ok(Box::new(BufReader::new(Decoding {
+        stream,
+        decoder,
+        text: Cursor::default(),
+        has_ended: false,
+        broken: None,
+    })))
 }
 
 /// With the length of the byte order mark.
@@ -90,23 +96,27 @@ struct Decoding<R> {
     decoder: Option<Decoder>,
     text: Cursor<String>,
     has_ended: bool,
+    /// A byte that is not in this encoding follows the text.
+    broken: Option<&'static Encoding>,
 }
 
 impl<R: BufRead> Read for Decoding<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while !self.has_ended && self.text.position() == self.text.get_ref().len() as u64 {
+        while self.text.position() == self.text.get_ref().len() as u64 {
+            if let Some(encoding) = self.broken {
+                return Err(io::Error::other(ParseErrorKind::WrongEncoding(encoding.name())));
+            } else if self.has_ended {
+                break;
+            }
             let bytes = self.stream.fill_buf()?;
             self.has_ended = bytes.is_empty();
             let text = match &mut self.decoder {
                 None => encoding_rs::mem::decode_latin1(bytes).into(),
-                Some(decoder) => match decode_valid(decoder, bytes, self.has_ended) {
-                    (text, true) => text,
-                    (_, false) => {
-                        return Err(io::Error::other(ParseErrorKind::WrongEncoding(
-                            decoder.encoding().name(),
-                        )));
-                    }
-                },
+                Some(decoder) => {
+                    let (text, is_whole) = decode_valid(decoder, bytes, self.has_ended);
+                    self.broken = (!is_whole).then(|| decoder.encoding());
+                    text
+                }
             };
             let length = bytes.len();
             self.stream.consume(length);
