@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use millrace_engine::nearest;
 use millrace_ingest::{
     CompoundConfiguration, Handler, Handlers, JobConfiguration, Jobs, Mistake, Pin, Usage,
 };
@@ -131,10 +130,7 @@ fn usage<'a>((mime_type, choice): (&'a &str, &'a Choice<'_>)) -> Usage<'a> {
 fn unknown_class(pin: &Pin, class: &str, registry: &Registry) -> millrace_ingest::ConfigurationError {
     let classes =
         registry.bundles.iter().flat_map(|bundle| &bundle.handlers).map(|it| it.manifest.class.as_str());
-    let advice = nearest(class, classes).map_or_else(
-        || "`millrace plugins` lists the classes".into(),
-        |name| format!("did you mean `{name}`?"),
-    );
+    let advice = messages::class_advice(class, classes);
     pin.origin.error(Mistake::UnknownClass { class: class.into(), advice })
 }
 

@@ -59,3 +59,11 @@ fn write(text: &str, end: &str) {
     // With stderr closed there is nobody to tell.
     let _ = io::stderr().write_all([start, text, end].concat().as_bytes());
 }
+
+/// What to say after a class that no bundle provides.
+pub fn class_advice<'a>(class: &str, known: impl Iterator<Item = &'a str>) -> String {
+    match millrace_engine::nearest(class, known) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => "`millrace plugins` lists the classes".into(),
+    }
+}

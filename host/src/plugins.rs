@@ -2,14 +2,13 @@
 
 use std::io::{self, Write};
 
-use millrace_engine::nearest;
 use pipelet_api::Manifest;
 use pipelet_api::manifest::Parameter;
 use serde_json::{Value as Json, json};
 
 use crate::bundles::{Described, LoadedBundle, Registry};
 use crate::cli::PluginsOptions;
-use crate::{HostError, Verdict};
+use crate::{HostError, Verdict, messages};
 
 /// A pipelet or a compound handler.
 struct Part<'a> {
@@ -73,10 +72,7 @@ fn find<'a>(registry: &'a Registry, class: &str) -> Result<Part<'a>, HostError> 
         all().filter(|part| part.in_use && is_short_for(&part.manifest.class)).collect();
     let exact = all().find(|part| part.manifest.names().any(|name| name == class));
     exact.or_else(|| shortened.pop().filter(|_| shortened.is_empty())).ok_or_else(|| {
-        let advice = match nearest(class, all().map(|part| part.manifest.class.as_str())) {
-            Some(name) => format!("did you mean `{name}`?"),
-            None => "`millrace plugins` lists the classes".into(),
-        };
+        let advice = messages::class_advice(class, all().map(|part| part.manifest.class.as_str()));
         HostError::UnknownClass { class: class.into(), advice }
     })
 }

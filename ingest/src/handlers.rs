@@ -20,13 +20,6 @@ pub struct Handler {
     pub description: String,
 }
 
-impl Handler {
-    pub fn new(instance: impl Into<Arc<HandlerInstance>>) -> Self {
-        let (instance, rules, description) = (instance.into(), MemberRules::default(), String::new());
-        Self { instance, is_document: false, is_expanding: true, rules, description }
-    }
-}
-
 /// How one index job opens compounds. Types count in any letter case.
 pub struct Handlers {
     by_type: Vec<(String, Arc<Handler>)>,

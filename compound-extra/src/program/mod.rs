@@ -24,6 +24,7 @@ const OUTPUT: &str = "{output}";
 
 /// The compound handler that runs a configured program.
 pub struct ProgramHandler {
+    program: PathBuf,
     settings: Settings,
     working_directory: PathBuf,
     host: Host,
@@ -45,21 +46,20 @@ impl CompoundHandler for ProgramHandler {
     type Settings = Settings;
 
     fn configure(settings: Settings, host: &Host) -> Result<Self> {
-        settings.program.as_ref().ok_or(Failure::NoProgram)?;
+        let program = settings.program.clone().ok_or(Failure::NoProgram)?;
         let folder =
             std::path::absolute(settings.working_directory.clone().unwrap_or_else(std::env::temp_dir))?;
         Scratch::clear_leftovers(&folder);
-        Ok(Self { settings, working_directory: folder, host: host.clone() })
+        Ok(Self { program, settings, working_directory: folder, host: host.clone() })
     }
 
     fn open(&self, name: &str, content: &Attachment) -> Result<Members> {
-        let program = self.settings.program.as_deref().ok_or(Failure::NoProgram)?;
-        self.host.check_program(program)?;
+        self.host.check_program(&self.program)?;
         let no_room = |cause| Failure::Scratch { folder: self.working_directory.clone(), cause };
         let (scratch, start) = (Scratch::new(&self.working_directory).map_err(no_room)?, SystemTime::now());
         let input = scratch.input(name);
         let size = io::copy(&mut content.reader()?, &mut File::create_new(&input).map_err(no_room)?)?;
-        execution::run(self.command(program, &input, &scratch)?, &scratch, self.bounds(size))?;
+        execution::run(self.command(&input, &scratch)?, &scratch, self.bounds(size))?;
         let entries =
             WalkDir::new(scratch.output()).follow_root_links(false).min_depth(1).sort_by_file_name();
         let files =
@@ -69,8 +69,8 @@ impl CompoundHandler for ProgramHandler {
 }
 
 impl ProgramHandler {
-    fn command(&self, program: &Path, input: &Path, scratch: &Scratch) -> io::Result<Command> {
-        let (arguments, output) = (&self.settings.arguments, scratch.output());
+    fn command(&self, input: &Path, scratch: &Scratch) -> io::Result<Command> {
+        let (program, arguments, output) = (&self.program, &self.settings.arguments, scratch.output());
         let filled = |argument: &String| {
             argument.replace(INPUT, &input.to_string_lossy()).replace(OUTPUT, &output.to_string_lossy())
         };

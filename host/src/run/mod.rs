@@ -13,8 +13,10 @@ mod profile;
 mod watch;
 mod worker;
 
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 
 use millrace_engine::{Catalogue, Configuration, Deployer, Pipeline, is_process_file};
 use millrace_ingest::delta::{Delta, State};
@@ -58,6 +60,7 @@ pub fn run(options: &RunOptions, registry: &Registry) -> Result<Verdict, HostErr
         pipeline: &pipeline,
         on_delete: on_delete.as_ref(),
         splitter: &environment.splitter,
+        threads: options.jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
         own_paths,
     };
     let outcome = match delta {

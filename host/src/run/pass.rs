@@ -28,6 +28,7 @@ pub(super) struct Run<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) on_delete: Option<&'a Pipeline>,
     pub(super) splitter: &'a Splitter,
+    pub(super) threads: NonZeroUsize,
     /// What the run writes, which may lie in an input folder.
     pub(super) own_paths: Vec<PathBuf>,
 }
@@ -44,10 +45,6 @@ impl<'a> Run<'a> {
             self.process(&self.job(self.on_delete, true, delta), deletions, &mut delivery)?;
         }
         Ok(delivery)
-    }
-
-    fn threads(&self) -> NonZeroUsize {
-        self.options.jobs.or(thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
     }
 
     fn job(&self, pipeline: Option<&'a Pipeline>, is_deleting: bool, delta: Option<&'a Delta>) -> Job<'a> {
@@ -68,7 +65,7 @@ impl<'a> Run<'a> {
         let attachments = if output.with_attachments { Attachments::Content } else { Attachments::Names };
         Job {
             pipeline,
-            cores: Cores::new(self.threads()),
+            cores: Cores::new(self.threads),
             bulk_size,
             grouping,
             default_source: input.source.as_deref().filter(|_| input.records),
@@ -97,7 +94,7 @@ impl<'a> Run<'a> {
             if job.state.is_some() {
                 thread::Builder::new().spawn_scoped(scope, commit_meanwhile)?;
             }
-            in_order(feed, self.threads(), || Worker::new(job), |output| delivery().deliver(output))
+            in_order(feed, self.threads, || Worker::new(job), |output| delivery().deliver(output))
         })
         .map_err(HostError::Thread)?;
         delivery().commit();

@@ -12,7 +12,10 @@ use super::{CompoundConfiguration, ConfigurationError, Mistake, Origin};
 
 impl CompoundConfiguration {
     pub fn in_file(file: &Path) -> Result<Self, ConfigurationError> {
-        let bytes = fs::read(file).map_err(|cause| unreadable(file, cause))?;
+        Self::parse(file, &bytes_of(file)?)
+    }
+
+    fn parse(file: &Path, bytes: &[u8]) -> Result<Self, ConfigurationError> {
         let malformed = |cause: millrace_xml::ParseError, source: &str| {
             let origin = Origin { file: file.into(), line: cause.line() };
             // The parser's words quote the text.
@@ -23,7 +26,7 @@ impl CompoundConfiguration {
                 Mistake::Xml(cause)
             })
         };
-        let source = &millrace_xml::decode(&bytes).map_err(|cause| malformed(cause, ""))?;
+        let source = &millrace_xml::decode(bytes).map_err(|cause| malformed(cause, ""))?;
         let (document, mut configuration) =
             (Document::parse_str(source).map_err(|cause| malformed(cause, source))?, Self::default());
         document
@@ -52,12 +55,17 @@ impl CompoundConfiguration {
         }
         let is_xml = |name: &str| name.ends_with(".xml") && !name.starts_with('.');
         for file in paths.iter().filter(|path| has_name(path, is_xml) && path.is_file()) {
-            if is_configuration(&fs::read(file).map_err(|cause| unreadable(file, cause))?) {
-                configuration.extend(Self::in_file(file)?);
+            let bytes = bytes_of(file)?;
+            if is_configuration(&bytes) {
+                configuration.extend(Self::parse(file, &bytes)?);
             }
         }
         Ok(configuration)
     }
+}
+
+fn bytes_of(file: &Path) -> Read<Vec<u8>> {
+    fs::read(file).map_err(|cause| unreadable(file, cause))
 }
 
 fn entries(folder: &Path) -> Read<Vec<PathBuf>> {

@@ -11,11 +11,12 @@ use super::inheritance::{Action, Inherited};
 use super::rules::MemberFilter;
 use super::{CompoundConfiguration, Fact, Gathered, Mistake, Parameter, Pin, Section};
 use crate::Filter;
+use crate::delta::DELETED;
 
 pub const ROOTS: [&str; 4] =
     ["CompoundManagement", "CompoundHandlerRegistry", "CompoundConfiguration", "inheritedAttributes"];
 
-const RESERVED: [&str; 4] = [Record::ID, Record::SOURCE, Record::ATTACHMENTS, "_deleted"];
+const RESERVED: [&str; 4] = [Record::ID, Record::SOURCE, Record::ATTACHMENTS, DELETED];
 
 impl CompoundConfiguration {
     pub(super) fn read(&mut self, element: Element<'_>) -> Read<()> {

@@ -8,9 +8,8 @@ use super::document::{Document, IS_EXPANDED};
 use super::listed::failure;
 use super::{CompoundLimits, Crawler, Selection};
 use crate::filter::file_name;
-use crate::mime::{self, Examined};
 use crate::spool::Spool;
-use crate::{Failure, Feed, Item, Jobs, Place, Portion, flatten};
+use crate::{Failure, Feed, Item, Jobs, Place, Portion, flatten, mime};
 
 /// Past this, the members of one record wait on disk.
 const HELD_BYTES: u64 = 32 << 20;
@@ -128,9 +127,8 @@ impl Splitter {
             limits: self.limits,
             ..Crawler::default()
         });
-        let examined = mime::examine(&document.name, &document.content);
-        let examined: Examined =
-            examined.map_err(|cause| SplitError::Unreadable(failure(&document.id, cause)))?;
+        let examined = mime::examine(&document.name, &document.content)
+            .map_err(|cause| SplitError::Unreadable(failure(&document.id, cause)))?;
         let stated = text("MimeType");
         let stated = stated.as_deref().and_then(|it| it.split(';').next()).map(str::trim);
         let mut types = examined.mime_type.into_iter().chain(stated.filter(|_| examined.is_vague()));

@@ -71,7 +71,13 @@ impl Folder {
 }
 
 fn handler<H: CompoundHandler>(is_document: bool) -> Handler {
-    Handler { is_document, ..Handler::new(testing::handler::<H>("{}").unwrap()) }
+    Handler {
+        instance: testing::handler::<H>("{}").unwrap().into(),
+        is_document,
+        is_expanding: true,
+        rules: Default::default(),
+        description: String::new(),
+    }
 }
 
 fn start(crawl: Crawl) -> Feed {

@@ -10,7 +10,7 @@ pub mod tally;
 
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::{fs, thread};
 
@@ -183,6 +183,10 @@ impl Outcome {
     pub fn lines_starting(&self, start: &str) -> Vec<&str> {
         self.stderr.lines().filter(|line| line.starts_with(start)).collect()
     }
+}
+
+pub fn terminate(child: &Child) {
+    assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {

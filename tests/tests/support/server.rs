@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Folder, build};
+use super::{Folder, build, terminate};
 
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -143,7 +143,7 @@ impl Server {
 
     #[cfg(unix)]
     pub fn ask_to_stop(&self) -> &Self {
-        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+        terminate(&self.child);
         self.logs("stopping")
     }
 

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::support::bpel::pipeline;
-use crate::support::{Folder, Outcome, build, json_lines, zip};
+use crate::support::{Folder, Outcome, build, json_lines, terminate, zip};
 
 /// It has `p.bpel`, with this body.
 fn folder_with(body: &str) -> Folder {
@@ -105,9 +105,7 @@ impl Running {
     }
 
     fn ask_to_stop(&self) {
-        assert!(
-            Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status().unwrap().success()
-        );
+        terminate(&self.0);
     }
 }
 
